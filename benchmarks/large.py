@@ -53,11 +53,7 @@ _LEDGER = """
            at - interval '15 days', at
     from plan;
 
-    insert into payments (id, source, boleto_id, api_key, valor_pago, juros, desconto, tarifa, valor_estornado,
-                          estorno_lancado, data_pagamento, data_credito, charge_id, transaction_id,
-                          created_at, updated_at)
-    select n, %(source)s, n, 'old_' || n, gross, juros, desconto, 1.99, refund, refund, day, day + 1, n, n, at, at
-    from plan;
+    {payments};
 
     insert into reports (id, source, channel, key, digest, payment_id, origin, evidence, created_at)
     select id, source, 'api', api_key, md5(api_key), id, 'poll',
@@ -70,6 +66,27 @@ _LEDGER = """
     select n, n, n, n, 'payment', gross, day, at, at from plan
     union all
     select %(boletos)s + n / 500, n, n, n, 'reversal', -refund, day, at, at from plan where refund > 0
+"""
+
+_PAYMENTS = """
+    insert into payments (id, source, boleto_id, api_key, method, valor_pago, juros, desconto, tarifa, valor_estornado,
+                          data_pagamento, data_credito, created_at, updated_at)
+    select n, %(source)s, n, 'old_' || n, 'boleto', gross, juros, desconto, 1.99, refund, day, day + 1, at, at
+    from plan;
+
+    insert into allocations (payment_id, charge_id, valor, valor_estornado, juros, desconto, unsettled, posted,
+                             transaction_id, coberto)
+    select n, n, gross, refund, juros, desconto, false, gross - refund, n, valor from plan;
+
+    insert into refunds (payment_id, charge_id, channel, valor, day, status, posted, created_at)
+    select n, n, 'api', refund, day, 'standing', true, at from plan where refund > 0
+"""
+PAYMENTS_OF_SCHEMA_1 = """
+    insert into payments (id, source, boleto_id, api_key, valor_pago, juros, desconto, tarifa, valor_estornado,
+                          estorno_lancado, data_pagamento, data_credito, charge_id, transaction_id,
+                          created_at, updated_at)
+    select n, %(source)s, n, 'old_' || n, gross, juros, desconto, 1.99, refund, refund, day, day + 1, n, n, at, at
+    from plan
 """
 
 _OUTBOX = """
@@ -103,7 +120,7 @@ _OUTBOX = """
 """
 
 
-def fill(boletos: int, *, source: str = "main", endpoint_id: int | None = None) -> None:
+def fill(boletos: int, *, source: str = "main", endpoint_id: int | None = None, payments: str = _PAYMENTS) -> None:
     """Fill the configured database, whose ledger must be empty and whose user must be a superuser.
 
     The webhooks went to `endpoint_id`, or else to an endpoint that has since been removed.
@@ -120,7 +137,7 @@ def fill(boletos: int, *, source: str = "main", endpoint_id: int | None = None) 
             "today": today(),
             "endpoint_id": endpoint_id or _removed_endpoint(),
         }
-        for script in (_PLAN, _LEDGER, _OUTBOX):
+        for script in (_PLAN, _LEDGER.replace("{payments}", payments), _OUTBOX):
             db.execute_sql(script, values)
         for table in ("customers", "charges", "boletos", "payments", "reports", "transactions"):
             db.execute_sql(f"select setval(pg_get_serial_sequence('{table}', 'id'), max(id)) from {table}")

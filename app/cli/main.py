@@ -24,7 +24,10 @@ MODULES = [
     "jobs",
     # The money
     "show",
-    "ledger",
+    "reviews",
+    "charges",
+    "payments",
+    "audit",
     "report",
     # Keeping it running
     "status",
@@ -51,6 +54,7 @@ def main() -> None:
     try:
         cli(prog_name="liquida")
     except Exception as error:
+        from app.core.errors import MayRepeat
         from app.db.errors import explain
 
-        sys.exit(explain(error))
+        sys.exit(explain(error) + (" Use --another." if isinstance(error, MayRepeat) else ""))

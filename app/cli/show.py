@@ -19,13 +19,15 @@ DECISIONS = {
     "credit": "kept as credit",
     "refunded": "refunded in full",
     "waiting": "waits to be settled",
-    "elsewhere": "on charge {charge_reference}",
+    "elsewhere": "on charge {reference}",
     "unmatched": "held: no charge found",
     "conflict": "held: its keys name different charges",
     "near_miss": "held: it may repeat another payment",
+    "future": "held: it is dated in the future",
+    "voided": "voided; counts as nothing",
     "duplicate": "a repeat of another payment; counts as nothing",
 }
-PARTS = ("juros", "juros_inferido", "desconto", "abono", "tarifa", "valor_estornado")
+PARTS = ("juros", "juros_inferido", "desconto", "abono", "tarifa", "valor_estornado", "held")
 
 
 @commands.command()
@@ -61,7 +63,7 @@ def _print_matches(matches: "Matches") -> None:
     _section(
         "Matching payments with no charge",
         matches.held,
-        *("id", "source", "external_id", "nosso_numero", "reference", "valor_pago", "data_pagamento"),
+        *("id", "source", "external_id", "nosso_numero", "reference", "valor", "data_pagamento"),
     )
     if matches.more:
         print("There are more than these.")
@@ -72,7 +74,14 @@ def _print_matches(matches: "Matches") -> None:
 def _print_story(story: "Story") -> None:
     if (charge := story.charge) and (customer := story.customer):
         balance = f", {charge['saldo']} still open" if charge["status"] == "pending" else ""
-        print_text(f"Charge {charge['reference']}: {charge['status']}. Valor {charge['valor']}{balance}.")
+        state = charge["status"]
+        if charge["agreement"]:
+            state = f"replaced by {charge['agreement']}{', and settled with it' if charge['is_settled'] else ''}"
+        print_text(
+            f"Charge {charge['reference']}: {state}. Valor {charge['valor']}{balance}. Version {charge['version']}."
+        )
+        if charge["replaces"]:
+            print_text(f"It replaces {', '.join(replaced['reference'] for replaced in charge['replaces'])}.")
         known = filter(None, (customer["name"], customer["email"], customer["document"]))
         print_text(f"Customer {customer['reference']}: {', '.join(known)}")
         if invoice := story.invoice:
@@ -89,11 +98,21 @@ def _print_story(story: "Story") -> None:
         payment
         | {
             "parts": ", ".join(f"{part} {payment[part]}" for part in PARTS if payment[part]) or None,
-            "decision": DECISIONS[payment["decision"]].format_map(payment),
+            "decision": DECISIONS[payment["decision"]].format_map(payment | (payment["here"] or {})),
         }
         for payment in story.payments
     ]
-    _section("Payments", payments, "id", "boleto_id", "valor_pago", "data_pagamento", "parts", "decision")
+    columns = "id", "version", "source", "boleto_id", "method", "valor_pago", "data_pagamento", "parts", "decision"
+    _section("Payments", payments, *columns)
+    split = [
+        part
+        for payment in story.payments
+        if len(payment["parts"]) + bool(payment["held"]) > 1
+        for part in payment["parts"]
+    ]
+    _section("Split", split, "payment_id", "reference", "valor", "valor_estornado", "credito")
+    refunds = [refund for payment in story.payments for refund in payment["refunds"]]
+    _section("Refunds", refunds, "id", "payment_id", "day", "channel", "valor", "status")
     reports = [report for payment in story.payments for report in payment["reports"]]
     _section("Reported", reports, "created_at", "payment_id", "channel", "origin")
     _section("Ledger", story.transactions, "id", "data_transacao", "payment_id", "tipo", "valor")

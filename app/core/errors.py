@@ -40,6 +40,13 @@ class Conflict(InvalidInput):
     """What a user asked is well formed, but what is stored forbids it."""
 
 
+class MayRepeat(Conflict):
+    """What a user would record is like something that is already stored. Saying that it is another goes on."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, field="another")
+
+
 # E-mail addresses, and the credentials of a URL.
 _PRIVATE = re.compile(r"[^\s<>'\"(/@]{1,256}@[^\s<>'\")/]+")
 

@@ -1,6 +1,6 @@
-"""Writing a page of rows in one statement. They travel as JSON, which is far quicker to build than SQL values."""
+"""Writing a page of rows, dicts or dataclasses, in one statement. They travel as JSON, which is quick to build."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from app.core import jsontext
 from app.db.statement import Statement
@@ -25,7 +25,7 @@ class BulkInsert:
         rows = f"json_populate_recordset(null::{table}, :rows)"
         self._statement = Statement(name, f"insert into {table} ({columns}) select {columns} from {rows} {on_conflict}")
 
-    def __call__(self, rows: Sequence[Mapping[str, object]]) -> None:
+    def __call__(self, rows: Sequence[object]) -> None:
         if rows:
             self._statement.run(rows=jsontext.dumps(rows))
 
@@ -40,6 +40,6 @@ class BulkUpdate:
             name, f"update {table} set {changes}, {also} from {rows} given where {table}.id = given.id"
         )
 
-    def __call__(self, rows: Sequence[Mapping[str, object]]) -> None:
+    def __call__(self, rows: Sequence[object]) -> None:
         if rows:
             self._statement.run(rows=jsontext.dumps(rows))

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from playhouse.migrations import Runner
 
-from app.db.connection import connection, db, take_turn, transaction
+from app.db.connection import WHOLE_TABLES, connection, db, take_turn, transaction
 
 FOLDER = Path(__file__).with_name("migrations")
 
@@ -10,7 +10,7 @@ FOLDER = Path(__file__).with_name("migrations")
 def migrate() -> list[str]:
     """Apply what is pending, and name it. A second run waits for the first, and then finds nothing to do."""
     with transaction():
-        db.execute_sql("set local statement_timeout = 0")
+        db.execute_sql(WHOLE_TABLES)
         take_turn("liquida.migrate")
         return list(Runner(db, str(FOLDER)).up())
 

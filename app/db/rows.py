@@ -1,5 +1,6 @@
 """Reading SQL's result by column name, for pages and commands."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, cast
 
@@ -15,6 +16,15 @@ def select_rows(sql: str, **values: object) -> list[Row]:
     cursor = db.execute_sql(sql, values)
     names = [column.name for column in cursor.description or ()]
     return [dict(zip(names, row, strict=True)) for row in cursor]
+
+
+def nest(parents: list[Row], name: str, children: list[Row], key: str) -> None:
+    """Give each parent, under that name, the children whose `key` is its id."""
+    by_parent = defaultdict(list)
+    for child in children:
+        by_parent[child[key]].append(child)
+    for parent in parents:
+        parent[name] = by_parent[parent["id"]]
 
 
 def dicts(query: BaseQuery) -> list[Row]:

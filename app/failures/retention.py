@@ -1,4 +1,4 @@
-"""Pruning what only explains the past. The ledger, and whatever prevents a duplicate, is never pruned."""
+"""Pruning what only explains the past. The ledger, and whatever knows money when it comes again, is never pruned."""
 
 from datetime import timedelta
 
@@ -24,6 +24,10 @@ _PRUNERS = {
     "failures": """
         delete from failed_jobs
         where id = any(array(select id from failed_jobs where closed_at < %(before)s limit %(batch)s))
+    """,
+    "idempotency_keys": """
+        delete from idempotency_keys where (key, caller) in (
+            select key, caller from idempotency_keys where started_at < %(before)s limit %(batch)s)
     """,
     "suspects": """
         delete from suspects where (subject, actor) in (

@@ -7,58 +7,74 @@ from app.db.connection import db, snapshot
 EXAMPLES = 10
 
 CHECKS = {
-    "A payment posts once, in its gross amount; a held one not at all": """
+    "A payment's parts add up to it, but for what is held": """
         select p.id from payments p
-        left join (select payment_id, count(*) as entries, sum(valor) as valor from transactions
-                   where tipo = 'payment' group by 1) t on t.payment_id = p.id
-        where case when p.transaction_id is null then t.entries is not null
-                   else (t.entries, t.valor) is distinct from (1, p.valor_pago) end
+        left join (select payment_id, sum(valor) as valor from allocations group by 1) a on a.payment_id = p.id
+        where not case when hold is null then coalesce(a.valor, 0) = valor_pago
+                       when hold in ('duplicate', 'voided') then coalesce(a.valor, 0) = 0
+                       else coalesce(a.valor, 0) < valor_pago end
     """,
-    "A payment's reversals add up to its posted refunds": """
-        select p.id from payments p
-        left join (select payment_id, -sum(valor) as valor from transactions
-                   where tipo = 'reversal' group by 1) t on t.payment_id = p.id
-        where coalesce(t.valor, 0) <> p.estorno_lancado
-    """,
-    "A charge's entries add up to what its payments kept": """
-        select charge_id from (
-            select charge_id, valor from transactions
+    "A payment posts once on a charge, and its entries add up to what it kept there": """
+        select payment_id from (
+            select payment_id, charge_id, valor, (tipo = 'payment')::int as postings from transactions
             union all
-            select charge_id, estorno_lancado - valor_pago from payments where transaction_id is not null
-        ) cash group by 1 having sum(valor) <> 0
+            select payment_id, charge_id, case when unsettled then -posted else valor_estornado - valor end, 0
+            from allocations
+        ) cash group by payment_id, charge_id having sum(valor) <> 0 or sum(postings) > 1
+    """,
+    "What leaves one charge by transfer reaches another": """
+        select payment_id from transactions where tipo = 'transfer' group by 1 having sum(valor) <> 0
+    """,
+    "A payment's refunds add up to its refunded total, and to each part's": """
+        select id from (
+            select payment_id, 0, valor from refunds where status = 'standing'
+            union all select id, 0, -valor_estornado from payments where valor_estornado > 0
+            union all select payment_id, charge_id, valor from refunds where status = 'standing' and charge_id > 0
+            union all select payment_id, charge_id, -valor_estornado from allocations where valor_estornado > 0
+        ) refunded (id, part, valor) group by id, part having sum(valor) <> 0
     """,
     "A charge is paid exactly when its payments cover it": """
-        select c.id from charges c left join worth on worth.charge_id = c.id
+        select c.id from charges c left join worth on worth.charge_id = c.id,
+        lateral (select case when status = 'cancelled' then coalesce(c.valor - valor_substituido, 0) else c.valor end)
+            owed (valor)
         where not coalesce(worth.unsettled, false)
-          and (c.valor_coberto <> case c.status when 'cancelled' then 0
-                                  else least(c.valor, coalesce(worth.valor, 0)) end
+          and (c.valor_coberto <> least(owed.valor, coalesce(worth.valor, 0))
                or (c.status = 'paid') <> (c.valor_coberto = c.valor))
     """,
     "What a charge did not need is credit or juros, and nothing else is": """
         select c.id from charges c join worth on worth.charge_id = c.id
-        where not worth.unsettled
-          and c.valor_coberto not between worth.applied and worth.applied + worth.forgiven
+        where c.valor_coberto <> worth.coberto
+           or not worth.unsettled and c.valor_coberto not between worth.applied and worth.applied + worth.forgiven
     """,
-    "Money that is not yet posted is held, or its boleto waits": """
-        select p.id from payments p join boletos b on b.id = p.boleto_id
-        where p.hold is null and (p.transaction_id is null or p.estorno_lancado < p.valor_estornado)
-          and b.status <> 'aguardando_processamento'
+    "Money that is not yet posted has a boleto that waits": """
+        select p.id from payments p left join boletos b on b.id = p.boleto_id
+        where b.status is distinct from 'aguardando_processamento' and p.id in (
+            select payment_id from allocations where unsettled
+            union all select payment_id from refunds where charge_id is not null and status = 'standing' and not posted)
     """,
     "A boleto's status agrees with its payments": """
         select b.id from boletos b
-        left join (select boleto_id, bool_or(transaction_id is not null) as posted from payments group by 1) p
-            on p.boleto_id = b.id
+        left join (select boleto_id, bool_or(a.valor > 0) is true as applied
+                   from payments p left join allocations a on a.payment_id = p.id
+                   where hold is distinct from 'voided' group by 1) p on p.boleto_id = b.id
         where b.status <> 'aguardando_processamento'
-          and b.status <> case when p.posted then 'recebido' when not p.posted then 'erro' else 'pendente' end
+          and b.status <> case when p.applied then 'recebido' when not p.applied then 'erro' else 'pendente' end
     """,
     "A payment has its evidence": """
         select id from payments p
         where hold is distinct from 'duplicate' and not exists (select from reports where payment_id = p.id)
     """,
-    "Credit, and a payment held in doubt, have been put to a person": """
-        select id from payments p
-        where (credito > 0 or hold in ('conflict', 'near_miss') and valor_estornado < valor_pago)
-          and not exists (select from reviews where payment_id = p.id)
+    "Credit, and a payment or refund held in doubt, have been put to a person": """
+        select payment_id from (
+            select payment_id from allocations where credito > 0
+            union all select payment_id from refunds where status = 'held'
+            union all select id from payments
+                      where hold in ('conflict', 'near_miss', 'future') and valor_estornado < valor_pago
+        ) doubtful where not exists (select from reviews where payment_id = doubtful.payment_id)
+    """,
+    "An agreement that replaced a charge has not simply been cancelled": """
+        select c.id from charges c join charges agreement on agreement.id = c.replaced_by
+        where agreement.status = 'cancelled' and agreement.replaced_by is null
     """,
     "A paid charge was announced, and never twice without reopening": """
         select c.id from charges c
@@ -77,18 +93,15 @@ CHECKS = {
     """,
 }
 
-# Each charge's posted payments. One whose boleto waits may hold news that settlement has yet to count.
+# Each charge's allocations. One that is unsettled holds news that settlement has yet to count.
 _WORTH = """
-    with kept as (
-        select p.*, p.valor_pago - p.estorno_lancado as cash, b.status = 'aguardando_processamento' as unsettled
-        from payments p join boletos b on b.id = p.boleto_id where p.transaction_id is not null
-    ), worth as (
-        select charge_id, bool_or(unsettled) as unsettled,
-               sum(case when cash > 0 then greatest(cash - juros, 0) + desconto + abono else 0 end) as valor,
-               sum(case when credito = cash then 0
-                   else greatest(cash - juros, 0) - juros_inferido - credito end) as applied,
-               sum(case when cash > 0 then desconto + abono else 0 end) as forgiven
-        from kept group by 1
+    with worth as (
+        select charge_id, bool_or(unsettled) as unsettled, sum(coberto) as coberto,
+               sum(case when posted > 0 then greatest(posted - juros, 0) + desconto + waiver else 0 end) as valor,
+               sum(case when credito = posted then 0
+                   else greatest(posted - juros, 0) - juros_inferido - credito end) as applied,
+               sum(case when posted > 0 then desconto else 0 end + abono) as forgiven
+        from allocations group by 1
     )
 """
 

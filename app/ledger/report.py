@@ -16,12 +16,12 @@ from decimal import Decimal
 from typing import Literal
 
 from app.core.clock import today
-from app.core.errors import InvalidInput, NotFound
+from app.core.errors import InvalidInput
 from app.core.money import ZERO
-from app.core.settings import settings
 from app.core.typed import quote
-from app.db.connection import db, snapshot
+from app.db.connection import snapshot
 from app.db.rows import select_rows
+from app.ledger.recording.sources import check_source
 
 Basis = Literal["payment", "credit"]
 
@@ -40,7 +40,7 @@ class Line:
     abono: Decimal = ZERO
     tarifa: Decimal = ZERO
     refunds: Decimal = ZERO
-    """Made in the period, whenever their payments were."""
+    """Made in the period, whenever their payments were, less the chargebacks that were won in it."""
     net: Decimal = ZERO
     applied: Decimal = ZERO
     credit: Decimal = ZERO
@@ -64,34 +64,44 @@ class Report:
     """By credit date only: what was paid in the period and has none. It is in no period's total until it has."""
 
 
-# A refund has a day of its own only once it is posted. Until then, as for a held payment, it takes its payment's.
 _PAYMENTS = """
     select source, {day} as day, count(*) as payments, sum(valor_pago) as gross,
-           sum(juros + juros_inferido) as juros, sum(desconto) as desconto, sum(abono) as abono, sum(tarifa) as tarifa,
-           sum(undated_refund) as refunds, sum(valor_pago - tarifa - undated_refund) as net,
-           sum(kept - least(credito, kept)) filter (where transaction_id is not null) as applied,
-           sum(least(credito, kept)) filter (where transaction_id is not null) as credit,
-           sum(kept) filter (where hold is not null) as held,
-           sum(kept) filter (where hold is null and transaction_id is null) as waiting,
-           sum(valor_estornado) as returned
-    from payments, lateral (select valor_pago - valor_estornado, valor_estornado - estorno_lancado)
-                   as derived (kept, undated_refund)
-    where {day} between %(since)s and %(until)s and hold is distinct from 'duplicate' and {condition}
-          and (%(source)s is null or source = %(source)s)
+           sum(juros + parts.juros_inferido) as juros, sum(desconto) as desconto, sum(parts.abono) as abono,
+           sum(tarifa) as tarifa, sum(valor_pago - tarifa) as net,
+           sum(parts.posted - parts.credit) as applied, sum(parts.credit) as credit, sum(parts.waiting) as waiting,
+           sum(valor_pago - valor_estornado - parts.posted - parts.waiting) as held, sum(valor_estornado) as returned
+    from payments p, lateral (
+        select coalesce(sum(juros_inferido), 0) as juros_inferido, sum(abono) as abono,
+               coalesce(sum(kept) filter (where not waits), 0) as posted,
+               coalesce(sum(least(credito, kept)), 0) as credit,
+               coalesce(sum(kept) filter (where waits), 0) as waiting
+        from allocations a, lateral (select a.valor - a.valor_estornado, transaction_id is null) its (kept, waits)
+        where payment_id = p.id
+    ) parts
+    where {day} between %(since)s and %(until)s and {condition} and {of_source}
+          and coalesce(hold not in ('duplicate', 'voided'), true)
     group by 1, 2
 """
-_BY_DAY_OF = {
-    "payment": _PAYMENTS.format(day="data_pagamento", condition="true"),
-    "credit": _PAYMENTS.format(day="data_credito", condition="true"),
-}
-_WITHOUT_CREDIT_DATE = _PAYMENTS.format(day="data_pagamento", condition="data_credito is null")
 _REFUNDS = """
-    select source, data_transacao as day, -sum(valor) as refunds, sum(valor) as net
-    from transactions join payments on payments.id = payment_id
-    where tipo = 'reversal' and data_transacao between %(since)s and %(until)s
-          and (%(source)s is null or source = %(source)s)
+    select source, {day} as day, sum(valor) as refunds, -sum(valor) as net
+    from refunds r join payments p on p.id = r.payment_id
+    where {day} between %(since)s and %(until)s and {condition} and {of_source} and status in ('standing', 'excess')
     group by 1, 2
 """
+_OF_SOURCE = "(%(source)s is null or source = %(source)s)"
+_DATED_REFUNDS = _REFUNDS.format(day="r.day", condition="true", of_source=_OF_SOURCE)
+
+
+def _of_payments(day: str, condition: str = "true") -> list[str]:
+    """A refund that has no day of its own counts with its payment."""
+    return [
+        _PAYMENTS.format(day=day, condition=condition, of_source=_OF_SOURCE),
+        _REFUNDS.format(day=day, condition=f"{condition} and r.day is null", of_source=_OF_SOURCE),
+    ]
+
+
+_BY_DAY_OF = {"payment": _of_payments("data_pagamento"), "credit": _of_payments("data_credito")}
+_WITHOUT_CREDIT_DATE = _of_payments("data_pagamento", "data_credito is null")
 
 
 def period(month: str | None = None, since: date | None = None, until: date | None = None) -> tuple[date, date]:
@@ -118,8 +128,8 @@ def report(
     scope = {"since": since, "until": until, "source": source}
     with snapshot():
         if source is not None:
-            _check_known(source)
-        days = [*_select(_BY_DAY_OF[by], scope), *_select(_REFUNDS, scope)]
+            check_source(source)  # A misspelt one must not pass for an empty month.
+        days = _select([*_BY_DAY_OF[by], _DATED_REFUNDS], scope)
         undated = _select(_WITHOUT_CREDIT_DATE, scope) if by == "credit" else []
     return Report(
         since=since,
@@ -131,14 +141,8 @@ def report(
     )
 
 
-def _check_known(source: str) -> None:
-    """A source that is no longer configured still has a past; a misspelt one must not pass for an empty month."""
-    if source not in {*settings().sources, *(name for (name,) in db.execute_sql("select name from sources"))}:
-        raise NotFound(f"Não há fonte chamada {quote(source)}.", field="source")
-
-
-def _select(query: str, scope: Mapping[str, object]) -> list[Line]:
-    rows = select_rows(query, **scope)
+def _select(queries: Iterable[str], scope: Mapping[str, object]) -> list[Line]:
+    rows = [row for query in queries for row in select_rows(query, **scope)]
     return [Line(**{name: value for name, value in row.items() if value is not None}) for row in rows]
 
 

@@ -14,7 +14,8 @@ SHORTEST_NAME = 3
 _PRINTED_NOSSO_NUMERO = re.compile(r"(?:\d{1,3}/)?(\d+)(?:-\w)?")
 
 _COLUMNS = """
-    c.id, c.reference, c.status, c.valor, c.valor_coberto, u.name as customer_name, u.email as customer_email,
+    c.id, c.reference, c.status, c.valor, c.valor_coberto, c.replaced_by,
+    u.name as customer_name, u.email as customer_email,
     (select min(data_vencimento) from boletos where charge_id = c.id) as data_vencimento
 """
 
@@ -39,7 +40,8 @@ _CHARGES = f"""
     hits as (
         select id, (reference <> %(text)s)::int as rank from charges where reference = any(%(references)s)
         union select charge_id, 1 from named
-        union select p.charge_id, 1 from named join payments p on p.boleto_id = named.id
+        union select a.charge_id, 1 from named join payments p on p.boleto_id = named.id
+              join allocations a on a.payment_id = p.id and a.valor > 0
         union select theirs.id, 2 from payers, lateral (
             select id from charges where customer_id = payers.id order by id + 0 desc limit %(limit)s
         ) theirs
@@ -52,16 +54,20 @@ _CHARGES = f"""
     order by best.rank, c.id desc
 """
 
-_HELD_COLUMNS = """
-    p.id, p.valor_pago, p.data_pagamento, b.id as boleto_id, b.source, b.external_id, b.nosso_numero, b.reference
+# `valor` is what is held: neither refunded nor on a charge.
+_HELD = """
+    select p.id, held.valor, p.valor_pago, p.data_pagamento, p.source, p.boleto_id, b.external_id, b.nosso_numero,
+           b.reference
+    from payments p left join boletos b on b.id = p.boleto_id,
+    lateral (select p.valor_pago - p.valor_estornado - coalesce(sum(a.valor - a.valor_estornado), 0)
+             from allocations a where a.payment_id = p.id) held (valor)
+    where p.hold not in ('duplicate', 'voided')
 """
-
-_HELD = f"""
-    select {_HELD_COLUMNS}
-    from ({_BOLETOS}) named join boletos b using (id) join payments p on p.boleto_id = b.id
-    where b.charge_id is null and p.charge_id is null
-    order by p.id desc limit %(limit)s
+_HELD_NAMED = f"""
+    {_HELD} and p.boleto_id = any(array(select id from ({_BOLETOS}) named where charge_id is null))
+    order by p.id + 0 desc limit %(limit)s
 """
+_HELD_BEFORE = f"{_HELD} and held.valor > 0 and p.id < %(before)s order by p.id desc limit %(limit)s"
 
 
 @dataclass(frozen=True)
@@ -96,7 +102,7 @@ def search(text: str) -> Matches:
         "limit": LIMIT + 1,
     }
     with connection():
-        charges, held = select_rows(_CHARGES, **keys), select_rows(_HELD, **keys)
+        charges, held = select_rows(_CHARGES, **keys), select_rows(_HELD_NAMED, **keys)
     return Matches(charges[:LIMIT], held[:LIMIT], more=max(len(charges), len(held)) > LIMIT)
 
 
@@ -114,10 +120,4 @@ def latest_charges(before: int, limit: int) -> list[Row]:
 def held_payments(before: int, limit: int) -> list[Row]:
     """All money that is on no charge, with or without an open review. Newest first, from below that id."""
     with connection():
-        return select_rows(
-            f"select {_HELD_COLUMNS} from payments p join boletos b on b.id = p.boleto_id"
-            " where p.hold <> 'duplicate' and p.valor_estornado < p.valor_pago and p.id < %(before)s"
-            " order by p.id desc limit %(limit)s",
-            before=before,
-            limit=limit,
-        )
+        return select_rows(_HELD_BEFORE, before=before, limit=limit)

@@ -1,14 +1,23 @@
 """All that is known of one charge, or of a payment that has none: the answer to "I already paid"."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 from app.core.errors import NotFound
 from app.db.connection import one_moment
-from app.db.rows import Row, select_rows
+from app.db.rows import Row, nest, select_rows
+from app.ledger.details import add_agreements, read_payments
 
 # Queries here sort by `id + 0`, which the primary key cannot serve: walking it would read the whole table.
+
+# A transfer's other side is the entry of the opposite sign that was made with it.
+_ENTRIES = """
+    select t.*, (select reference from charges where id = (
+        select charge_id from transactions
+        where payment_id = t.payment_id and tipo = 'transfer' and t.tipo = 'transfer' and created_at = t.created_at
+          and valor * t.valor < 0 limit 1)) as other_reference
+    from transactions t where charge_id = %(id)s order by id + 0
+"""
 
 
 @dataclass(frozen=True)
@@ -16,11 +25,12 @@ class Story:
     """Every list is oldest first."""
 
     charge: Row | None
+    """With the `agreement` that replaced it, the charges that it `replaces`, and whether it `is_settled`."""
     customer: Row | None
     invoice: Row | None
     boletos: list[Row]
     payments: list[Row]
-    """Each with its `decision`, and the `reports` of it that channels gave."""
+    """Each with its `decision`, its `parts` and `refunds`, and the `reports` of it that channels gave."""
     transactions: list[Row]
     reviews: list[Row]
     events: list[Row]
@@ -34,6 +44,7 @@ def charge_story(charge_id: int) -> Story:
         charges = select_rows("select *, valor - valor_coberto as saldo from charges where id = %(id)s", id=charge_id)
         if not charges:
             raise NotFound("Esta cobrança não existe.")
+        add_agreements(charges)
         return _story(charges[0], select_rows("select * from boletos where charge_id = %(id)s", id=charge_id))
 
 
@@ -48,16 +59,23 @@ def boleto_story(boleto_id: int) -> Story:
     return charge_story(boletos[0]["charge_id"])
 
 
-def _story(charge: Row | None, boletos: list[Row]) -> Story:
+def payment_story(payment_id: int) -> Story:
+    """One payment, with its boleto, apart from any charge."""
+    with one_moment():
+        query = "select * from boletos where id = (select boleto_id from payments where id = %(id)s)"
+        return _story(None, select_rows(query, id=payment_id), payment_id)
+
+
+def _story(charge: Row | None, boletos: list[Row], payment_id: int | None = None) -> Story:
     charge_id = charge["id"] if charge else None
     customers = select_rows("select * from customers where id = %(id)s", id=charge["customer_id"]) if charge else []
     invoices = select_rows("select * from invoices where reference = %(key)s", key=charge and charge["reference"])
-    transactions = select_rows("select * from transactions where charge_id = %(id)s order by id", id=charge_id)
-    payments = _payments(charge_id, boletos, transactions)
+    payments = _payments(charge_id, boletos, payment_id)
     reviews = select_rows(
         """
         select id, reason, detail, valor, payment_id, resolution, closed_by, closed_at, created_at from reviews
-        where charge_id = %(id)s or payment_id = any(%(payments)s) order by id + 0
+        where charge_id = %(id)s or payment_id = any(%(payments)s) and (charge_id is null or %(id)s is null)
+        order by id + 0
         """,
         id=charge_id,
         payments=_ids(payments),
@@ -73,46 +91,45 @@ def _story(charge: Row | None, boletos: list[Row]) -> Story:
         invoice=invoices[0] if invoices else None,
         boletos=sorted(boletos, key=lambda boleto: boleto["id"]),
         payments=payments,
-        transactions=transactions,
+        transactions=select_rows(_ENTRIES, id=charge_id),
         reviews=reviews,
         events=_events(charge_id),
         actions=actions,
     )
 
 
-def _payments(charge_id: int | None, boletos: list[Row], transactions: list[Row]) -> list[Row]:
-    """Those on the charge, those of its boletos, and those that were on it before a person moved them."""
-    payments = select_rows(
-        """
-        select *, (select reference from charges where id = payments.charge_id) as charge_reference from payments
-        where charge_id = %(id)s or boleto_id = any(%(boletos)s) or id = any(%(posted)s) order by id + 0
-        """,
+def _payments(charge_id: int | None, boletos: list[Row], payment_id: int | None) -> list[Row]:
+    """Those that are or were on the charge, and those of its boletos. `here` is the part that is on it."""
+    related = select_rows(
+        "select payment_id as id from allocations where charge_id = %(id)s"
+        " union select id from payments where boleto_id = any(%(boletos)s)",
         id=charge_id,
         boletos=_ids(boletos),
-        posted=[entry["payment_id"] for entry in transactions],
     )
+    payments = read_payments([payment_id] if payment_id else _ids(related))
     reports = select_rows(
         "select payment_id, channel, origin, evidence, created_at from reports"
         " where payment_id = any(%(ids)s) order by id + 0",
         ids=_ids(payments),
     )
-    _nest(payments, "reports", reports, "payment_id")
-    return [payment | {"decision": _decision(payment, charge_id)} for payment in payments]
+    nest(payments, "reports", reports, "payment_id")
+    for payment in payments:
+        payment["here"] = next((part for part in payment["parts"] if part["charge_id"] == charge_id), None)
+        payment["decision"] = _decision(payment, payment["here"])
+    return payments
 
 
-def _decision(payment: Row, charge_id: int | None) -> str:
+def _decision(payment: Row, here: Row | None) -> str:
     """What settlement made of a payment, in a word: why it is held, or where its money went."""
-    if payment["hold"]:
-        return str(payment["hold"])
-    if payment["charge_id"] != charge_id:
-        return "elsewhere"
-    if payment["transaction_id"] is None or payment["estorno_lancado"] < payment["valor_estornado"]:
+    if here is None:
+        return str(payment["hold"] or "elsewhere")
+    kept = here["valor"] - here["valor_estornado"]
+    if here["unsettled"]:
         return "waiting"
-    kept = payment["valor_pago"] - payment["valor_estornado"]
     if not kept:
         return "refunded"
-    if payment["credito"]:
-        return "credit" if payment["credito"] >= kept else "applied_with_credit"
+    if here["credito"]:
+        return "credit" if here["credito"] >= kept else "applied_with_credit"
     return "applied"
 
 
@@ -132,18 +149,10 @@ def _events(charge_id: int | None) -> list[Row]:
     attempts = select_rows(
         "select * from delivery_attempts where delivery_id = any(%(ids)s::uuid[]) order by number", ids=_ids(deliveries)
     )
-    _nest(deliveries, "attempts", attempts, "delivery_id")
-    _nest(events, "deliveries", deliveries, "event_id")
+    nest(deliveries, "attempts", attempts, "delivery_id")
+    nest(events, "deliveries", deliveries, "event_id")
     return sorted(events, key=lambda event: event["id"])
 
 
 def _ids(rows: list[Row]) -> list[Any]:
     return [row["id"] for row in rows]
-
-
-def _nest(parents: list[Row], name: str, children: list[Row], key: str) -> None:
-    by_parent = defaultdict(list)
-    for child in children:
-        by_parent[child[key]].append(child)
-    for parent in parents:
-        parent[name] = by_parent[parent["id"]]

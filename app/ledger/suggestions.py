@@ -6,10 +6,11 @@ MOST = 5
 
 _LIKELY = """
     with held as (
-        select b.*, p.valor_pago as gross, coalesce(b.data_vencimento, p.data_pagamento) as around,
+        select b.*, p.valor_pago as gross, p.data_pagamento as paid_on,
+               coalesce(b.data_vencimento, p.data_pagamento) as around,
                ltrim(coalesce(%(nosso_numero)s, b.nosso_numero), '0') as number,
                coalesce(%(reference)s, b.reference) as named
-        from payments p join boletos b on b.id = p.boleto_id where p.id = %(payment_id)s
+        from payments p left join boletos b on b.id = p.boleto_id where p.id = %(payment_id)s
     ), clues (charge_id, weight, clue) as (
         select charge_id, 8, 'mesmo id externo' from held
         union all
@@ -23,6 +24,12 @@ _LIKELY = """
             select charge_id from boletos
             where ltrim(nosso_numero, '0') in (held.number, nullif(left(held.number, -1), ''))
               and nosso_numero is not null and id <> held.id limit 20) b
+        union all
+        select a.charge_id, 4, 'tem um pagamento igual, digitado, o nº ' || typed.id || ': veja se é o mesmo'
+        from held, lateral (
+            select id from payments where api_key is null and file_key is null and valor_pago = held.gross
+              and abs(data_pagamento - held.paid_on) <= 5 limit 20) typed
+        join allocations a on a.payment_id = typed.id and a.valor > 0
         union all
         select b.charge_id, 2, 'mesmo valor, em aberto'
         from held, lateral (

@@ -8,7 +8,7 @@ from app.core.settings import settings
 from app.db.connection import connection
 from app.db.leases import exclusive
 from app.db.statement import Statement
-from app.ledger.billing.adoption import adopt_those_that_match
+from app.ledger.recording.rematch import rematch_all
 
 BUSY_WAIT_SECONDS = 2
 BATCH = 1000
@@ -36,7 +36,7 @@ def sweep() -> None:
         ready = ready_count(PROCESS_BOLETO.queue)
         count = _enqueue(again=ready == 0) if ready < BATCH else 0
         if count < BATCH:
-            adopt_those_that_match()
+            rematch_all()
     log.info("boletos.swept", enqueued=count, ready=ready)
     if count >= BATCH:  # From the back of the queue, it runs again when what it has just sent is done.
         enqueue([PROCESS_BOLETOS()])

@@ -25,7 +25,7 @@ _TALLIES = {
         select new.created_at, tally.*
         from new
         join payments on payments.id = new.payment_id
-        join boletos on boletos.id = new.boleto_id,
+        left join boletos on boletos.id = new.boleto_id,
         -- A payment that was held for its charge waits for a worker only from when it is released.
         lateral (select case when boletos.waiting_since between payments.created_at and new.created_at
                              then boletos.waiting_since else least(payments.created_at, new.created_at) end)
@@ -41,6 +41,17 @@ _TALLIES = {
             union all select 'processing_bucket_' || width_bucket(seconds, array{list(PROCESSING_BOUNDS)}), 1
                       where paid and live
         ) as tally
+        -- A correction counts at the time of what it corrects.
+        union all
+        select coalesce(refunds.created_at, payments.created_at), tally.*
+        from new join payments on payments.id = new.payment_id left join refunds on refunds.id = new.refund_id,
+        lateral (
+            select 'valor_estornado', -new.valor where refund_id is not null
+            union all select 'valor_recebido', new.valor where refund_id is null and not history
+            union all select 'pagamentos', -1
+                      where refund_id is null and not history and hold in ('voided', 'duplicate')
+        ) as tally
+        where tipo = 'correction'
     """,
     "delivery_attempts": """
         select created_at, (select listener from deliveries where deliveries.id = delivery_id)

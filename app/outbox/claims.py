@@ -62,7 +62,7 @@ _NOT_DELIVERED = Statement(
     set status = case when :permanent or :may_expire and give_up_at <= now() then 'failed' else 'pending' end,
         next_attempt_at = now() + make_interval(secs => :wait),
         enqueued_at = case when :in_broker then now() + make_interval(secs => :wait) end,
-        leased_until = null, last_error = :error, content = coalesce(content, :content),
+        leased_until = null, last_error = :error, content = coalesce(:content, content),
         in_doubt_since = coalesce(in_doubt_since, case when :in_doubt then now() end)
     where id = :id and attempts = :attempt and {_IS_PENDING}
     returning status

@@ -44,6 +44,10 @@ def _attempt(listener: Listener, claim: Claim) -> None:
         sent = listener.send(claim)
     except Exception as error:  # A broken template or a changed SECRET_KEY: it waits on the ladder to be mended.
         sent = Sent(Reply(None, "", error=describe(error)))
+    if sent is None:
+        log.info("delivery.cancelled", delivery_id=claim.id, listener=listener.name)
+        close_failure(listener.job.actor, claim.id, "cancelled")
+        return
     duration_ms = round((time.monotonic() - started) * 1000)
 
     write = log.warning if sent.reply.error else log.info

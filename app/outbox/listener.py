@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from app.broker.jobs import Job
 from app.core.ids import new_id
+from app.core.statuses import EventType
 from app.senders.reply import Reply
 
 
 @dataclass(frozen=True, slots=True)
 class NewEvent:
-    type: str
+    type: EventType
     data: Mapping[str, Any]
     charge_id: int | None = None
     charge_version: int | None = None
@@ -65,7 +66,7 @@ class Listener(NamedTuple):
     job: Job
     address: Callable[[Sequence[NewEvent]], Iterable[Envelope]]
     """Runs inside the transaction that raises the events, so it only decides who must know."""
-    send: Callable[[Claim], Sent]
-    """Runs in a worker, with no lock or connection held."""
+    send: Callable[[Claim], Sent | None]
+    """Runs in a worker, with no lock or connection held. None says that it has cancelled the delivery instead."""
     longest_send: Callable[[], float]
     """In seconds. A claim's lease outlasts it."""

@@ -12,6 +12,7 @@ from jinja2 import DictLoader, Environment, StrictUndefined, select_autoescape
 from app.core.errors import TransientError, describe
 from app.core.money import brl
 from app.core.settings import settings
+from app.core.statuses import METHOD_NAMES
 from app.senders.message import Mail, one_line, split_sender
 
 BUILT_IN = Path(__file__).with_name("templates")
@@ -19,7 +20,9 @@ BUILT_IN = Path(__file__).with_name("templates")
 SAMPLE = {
     "boleto_id": 81,
     "charge_id": 40,
+    "payment_id": 52,
     "transaction_id": 77,
+    "tipo": "payment",
     "source": "main",
     "external_id": "bol_81",
     "reference": "INV-81",
@@ -27,12 +30,16 @@ SAMPLE = {
     "charge_version": 2,
     "valor_pago": "1234.56",
     "data_pagamento": "2027-01-06",
+    "method": "boleto",
+    "account": "main",
+    "credito": 0,
+    "pagamentos": [{"valor": "1234.56", "data_pagamento": "2027-01-06", "method": "boleto"}],
     "customer": {"id": 7, "reference": "C-7", "name": "Ana Souza", "email": "ana@example.com", "document": None},
 }
 
 
 def render_receipt(data: dict[str, Any]) -> Mail:
-    """From the `data` of a `boleto.processado` event. A broken template is transient: the receipt waits for it."""
+    """`data` is like SAMPLE. A broken template is transient: the receipt waits for it."""
     config = settings()
     sender = config.email_from or ""
     templates = _templates(config.email_templates)
@@ -61,6 +68,7 @@ def _templates(overrides: Path | None) -> Environment:
     )
     templates.filters["brl"] = lambda amount: brl(Decimal(amount))
     templates.filters["dia"] = lambda day: f"{date.fromisoformat(str(day)):%d/%m/%Y}"
+    templates.filters["forma"] = lambda method: METHOD_NAMES.get(method, "")
     return templates
 
 

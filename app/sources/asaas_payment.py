@@ -9,28 +9,42 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from itertools import count
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, Field
 
 from app.core.fields import Day, Key, Money, PositiveMoney
 from app.core.money import ZERO
-from app.sources.items import Fee, Fields, as_desconto, as_reference, as_tarifa, read_items, text_at
+from app.core.statuses import Method
+from app.sources.items import (
+    IF_READABLE,
+    Fee,
+    Fields,
+    as_desconto,
+    as_reference,
+    as_tarifa,
+    read_items,
+    reversal,
+    text_at,
+)
 from app.sources.paging import Rows
-from app.sources.reports import Paid, Report, Reversed
+from app.sources.reports import Paid, Report, Reversed, keys_of
 from app.sources.source import Page, Revocable
 
 CASH = "RECEIVED_IN_CASH"
 UNPAID = ("PENDING", "OVERDUE", "DUNNING_REQUESTED", "AWAITING_RISK_ANALYSIS", "AUTHORIZED")
 CARDS = ("CREDIT_CARD", "DEBIT_CARD")
+METHODS: dict[str, Method] = {"BOLETO": "boleto", "PIX": "pix", "TRANSFER": "transfer", **dict.fromkeys(CARDS, "card")}
 DAYS_PAID = ("clientPaymentDate", "confirmedDate", "paymentDate")
 
 _CASH_MARK = ":cash:"
+_KEYS = {"nosso_numero": "nossoNumero", "reference": "externalReference", "data_vencimento": "dueDate"}
 
 
 class _Refund(Fields):
     status: str
     value: Money
+    dateCreated: Annotated[Day | None, IF_READABLE] = None
 
 
 class _Discount(Fields):
@@ -98,14 +112,7 @@ class Reader:
 
     def read_refunded(self, items: Rows, oldest: date) -> Page:
         """A payment from before that day is reversed only if Liquida has it."""
-        return [
-            Reversed(key=report.key, evidence=report.evidence)
-            if isinstance(report, Paid)
-            and report.data_pagamento < oldest
-            and report.valor_estornado == report.valor_pago
-            else report
-            for report in self.read(items)
-        ]
+        return [_if_known(report) if _may_be_older(report, oldest) else report for report in self.read(items)]
 
     def _read(self, item: Any) -> list[Report]:
         status, payment_id = text_at(item, "status"), id_of(item) or ""
@@ -113,10 +120,11 @@ class Reader:
         if status in UNPAID:
             news = None
         elif status == "REFUNDED" and not any(item.get(day) for day in DAYS_PAID):
-            news = Reversed(key=payment_id, evidence=item)
+            keys = {"external_id": payment_id} | {name: item.get(theirs) for name, theirs in _KEYS.items()}
+            news = reversal(payment_id, item, keys)
         elif is_cash(item):
             paid = _paid(item)
-            news = replace(paid, key=self._cash_key(paid), revocable=True, desconto=ZERO)
+            news = replace(paid, key=self._cash_key(paid), revocable=True, desconto=ZERO, method=None)
         else:
             news = _paid(item)
         undone = [key for key in self._standing.get(payment_id, ()) if not news or key != news.key]
@@ -128,12 +136,25 @@ class Reader:
         return next(key for key in keys if self._revocable.get(key, True))
 
 
+def _may_be_older(report: Report, oldest: date) -> bool:
+    if isinstance(report, Paid):
+        return report.data_pagamento < oldest and report.valor_estornado == report.valor_pago
+    return isinstance(report, Reversed) and (report.data_vencimento or date.min) < oldest
+
+
+def _if_known(report: Report) -> Reversed:
+    assert isinstance(report, Paid | Reversed)
+    day = max((day for day, _ in report.refunds), default=None) if isinstance(report, Paid) else None
+    return Reversed(key=report.key, day=day, maybe_old=True, evidence=report.evidence, **keys_of(report))
+
+
 def _paid(item: Any) -> Paid:
     payment = _Payment.model_validate(item)
     gross, face = payment.value, payment.originalValue or payment.value
     if payment.netValue is not None and payment.netValue > gross:  # Then `value` cannot have the interest in it.
         gross += payment.interestValue
-    refunded = sum((refund.value for refund in payment.refunds if refund.status == "DONE"), ZERO)
+    done = [refund for refund in payment.refunds if refund.status == "DONE"]
+    refunded = sum((refund.value for refund in done), ZERO)
     if payment.status == "REFUNDED" and not refunded:
         refunded = gross
     return Paid(
@@ -148,6 +169,8 @@ def _paid(item: Any) -> Paid:
         desconto=as_desconto(face - gross, payment.discount.off(face)),
         tarifa=ZERO if payment.netValue is None else as_tarifa(gross - payment.netValue),
         valor_estornado=min(refunded, gross),
+        refunds=tuple((refund.dateCreated, refund.value) for refund in done if refund.dateCreated),
+        method=METHODS.get(payment.billingType),
         data_pagamento=payment.paid_on,
         data_credito=payment.creditDate,
         # A boleto that is paid by its QR code may come back as PIX, and is told by its nosso número.

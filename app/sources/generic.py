@@ -1,7 +1,7 @@
 """The generic source: a small protocol that any system can speak, with a cursor and Standard Webhooks."""
 
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import UTC, timedelta
 from functools import partial
 from typing import Annotated, Any
@@ -9,11 +9,20 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, SecretStr, ValidationError
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook, WebhookVerificationError
 
-from app.core.fields import Key
+from app.core.fields import Day, Key
 from app.sources.client import Client
-from app.sources.items import Fields, is_blank, notice_json, read_items, text_at, unreadable_notice
+from app.sources.items import (
+    IF_READABLE,
+    Fields,
+    is_blank,
+    notice_json,
+    read_items,
+    reversal,
+    text_at,
+    unreadable_notice,
+)
 from app.sources.paging import never_ends, not_a_page
-from app.sources.reports import Paid, Report, Reversed
+from app.sources.reports import KEY_NAMES, Paid, Report
 from app.sources.session import tls_context
 from app.sources.source import Notice, Page, Poll, Request, RevocableOf, Source, Unverified
 from app.sources.variables import Secret, Url, Variables
@@ -23,8 +32,8 @@ PAGE_SIZE = 100
 MOST_IDLE_PAGES = 200  # A server that filters after it pages may well send a few empty ones.
 
 _KEYS = ("external_id", "nosso_numero", "reference")
-_VALUES = [field.name for field in fields(Paid) if field.name.startswith(("valor", "data_"))]
-_VALUES += ["juros", "desconto", "tarifa"]
+_AMOUNTS = ("valor", "valor_pago", "valor_estornado", "juros", "desconto", "tarifa")
+_DAYS = ("data_vencimento", "data_pagamento", "data_credito")
 
 
 def _signing_secret(secret: SecretStr) -> SecretStr:
@@ -97,6 +106,7 @@ class _Status(Fields):
 class _Identity(Fields):
     external_id: Key
     payment_id: Key | None = None
+    data_estorno: Annotated[Day | None, IF_READABLE] = None
 
 
 def _id_of(item: Any) -> str | None:
@@ -109,12 +119,17 @@ def _read(item: Any) -> list[Report]:
         return []
     identity = _Identity.model_validate(item)
     key = identity.payment_id or identity.external_id
-    stated = {name: value for name in _VALUES if not is_blank(value := item.get(name))}
+    stated = {name: value for name in (*_AMOUNTS, *_DAYS) if not is_blank(value := item.get(name))}
     stated |= {name: text_at(item, name) or value for name in _KEYS if not is_blank(value := item.get(name))}
     try:
         paid = Paid(key=key, evidence=item, **stated)
     except ValidationError:
         if status == "paid":
             raise
-        return [Reversed(key=key, evidence=item)]  # A refund need not repeat its payment.
-    return [paid if status == "paid" else replace(paid, valor_estornado=paid.valor_pago)]
+        keys = {name: stated.get(name) for name in KEY_NAMES}  # A refund need not repeat its payment.
+        return [reversal(key, item, keys | {"day": identity.data_estorno})]
+    if status == "refunded":
+        paid = replace(paid, valor_estornado=paid.valor_pago)
+    if identity.data_estorno:
+        paid = replace(paid, refunds=((identity.data_estorno, paid.valor_estornado),))
+    return [paid]

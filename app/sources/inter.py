@@ -22,7 +22,7 @@ from app.core.money import ZERO
 from app.sources.client import Client, Json, Missing, Refused
 from app.sources.items import Fee, Fields, as_desconto, read_items, text_at
 from app.sources.paging import Pager, Slice, not_a_page
-from app.sources.reports import Doubt, Named, Paid, Report
+from app.sources.reports import BoletoKeys, Doubt, Paid, Report
 from app.sources.session import tls_context
 from app.sources.source import Inconclusive, Page, Poll, Source
 from app.sources.variables import HttpsUrl, Pem, Secret, Variables
@@ -247,6 +247,6 @@ def _marked_by_hand(item: Any) -> Doubt:
         detail=f"A cobrança {cobranca.seuNumero or cobranca.codigoSolicitacao} foi marcada à mão como recebida no "
         "Inter, sem pagamento pelo banco. Se o dinheiro entrou por outro meio, registre o pagamento.",
         valor=cobranca.valorNominal,
-        about=Named(external_id=cobranca.codigoSolicitacao),
+        about=BoletoKeys(external_id=cobranca.codigoSolicitacao),
         evidence=item,
     )

@@ -1,19 +1,38 @@
 """Reading a provider's items. One that cannot be read becomes a doubt, and the rest of its page goes on."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from app.core import jsontext
 from app.core.fields import MAX_KEY_LENGTH, MAX_MONEY
 from app.core.money import CENT, ZERO
-from app.sources.reports import Doubt, Report
+from app.sources.reports import Doubt, Report, Reversed
 
 # Providers compute fees in floating point, and a stray digit there must not hold up a payment.
 Fee = Annotated[Decimal, Field(ge=-MAX_MONEY, le=MAX_MONEY)]
+
+
+def _or_none(value: Any, read: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return read(value)
+    except ValidationError:
+        return None
+
+
+IF_READABLE = WrapValidator(_or_none)
+"""For a field that only adds detail, and so must not hold up a payment."""
 
 
 class Fields(BaseModel):
@@ -52,6 +71,15 @@ def text_at(item: object, *path: str) -> str | None:
     for name in path:
         item = item.get(name) if isinstance(item, dict) else None
     return str(item).strip() or None if type(item) in (str, int) else None
+
+
+def reversal(key: str, item: Any, stated: Mapping[str, Any]) -> Reversed:
+    """With those of the stated values that can be read: a reversal counts whatever else is wrong with its item."""
+    try:
+        return Reversed(key=key, evidence=item, **stated)
+    except ValidationError as error:
+        unreadable = {fault["loc"][0] for fault in error.errors()}
+        return Reversed(key=key, evidence=item, **{name: stated[name] for name in stated.keys() - unreadable})
 
 
 def read_items(

@@ -5,18 +5,29 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from app.core import clock
 from app.core.fields import Day, Key, Money, PositiveMoney
 from app.core.log import log
 from app.core.money import ZERO
+from app.core.statuses import Method
 from app.sources.client import Client
-from app.sources.items import Fee, Fields, as_reference, as_tarifa, notice_json, read_items, text_at
+from app.sources.items import (
+    IF_READABLE,
+    Fee,
+    Fields,
+    as_reference,
+    as_tarifa,
+    notice_json,
+    read_items,
+    reversal,
+    text_at,
+)
 from app.sources.paging import Pager, Slice, not_a_page
-from app.sources.reports import Paid, Report, Reversed
+from app.sources.reports import Paid, Report
 from app.sources.session import tls_context
 from app.sources.source import Notice, Page, Poll, Request, RevocableOf, Source, Unverified
 from app.sources.variables import HttpsUrl, Secret, Variables
@@ -28,6 +39,7 @@ BRASILIA = timezone(timedelta(hours=-3))
 PAGE_SIZE = 100
 UNPAID = ("pending", "in_process", "authorized", "cancelled", "rejected")
 RETURNED = ("refunded", "charged_back")
+METHODS: dict[str, Method] = {"ticket": "boleto", "bank_transfer": "pix", "credit_card": "card", "debit_card": "card"}
 
 
 class MercadoPagoVariables(Variables):
@@ -103,7 +115,9 @@ class MercadoPago(Source):
         if status in UNPAID or (status and item.get("live_mode") is False and not self._testing):
             return []
         if status in RETURNED and not item.get("date_approved"):
-            return [Reversed(key=_id_of(item) or "", evidence=item)]
+            keys = {"external_id": _id_of(item), "reference": item.get("external_reference")}
+            won = text_at(item, "status_detail") == "reimbursed"
+            return [] if won else [reversal(_id_of(item) or "", item, keys)]
         return [_paid(item)]
 
 
@@ -114,6 +128,12 @@ class _Details(Fields):
 class _Fee(Fields):
     amount: Fee = ZERO
     fee_payer: str = "collector"
+
+
+class _Refund(Fields):
+    status: str
+    amount: Money
+    date_created: Day
 
 
 class _Payment(Fields):
@@ -127,6 +147,8 @@ class _Payment(Fields):
     transaction_amount_refunded: Money = ZERO
     transaction_details: _Details = _Details()
     fee_details: list[_Fee] = Field(default_factory=list)
+    refunds: Annotated[list[_Refund] | None, IF_READABLE] = None
+    date_last_updated: Annotated[AwareDatetime | None, IF_READABLE] = None
     date_approved: Day
     date_of_expiration: Day | None = None
     money_release_date: Day | None = None
@@ -145,7 +167,8 @@ def _paid(item: Any) -> Paid:
     boleto = payment.payment_type_id == "ticket"
     # On a card, the total also has the interest on instalments, which is never the merchant's.
     gross = (boleto and payment.transaction_details.total_paid_amount) or payment.transaction_amount
-    returned = payment.status in RETURNED and payment.status_detail != "reimbursed"
+    won = payment.status_detail == "reimbursed"
+    returned = payment.status in RETURNED and not won
     return Paid(
         key=payment.id,
         external_id=payment.id,
@@ -155,6 +178,10 @@ def _paid(item: Any) -> Paid:
         valor_pago=gross,
         tarifa=as_tarifa(sum((fee.amount for fee in payment.fee_details if fee.fee_payer == "collector"), ZERO)),
         valor_estornado=gross if returned else min(payment.transaction_amount_refunded, gross),
+        refunds=tuple((made.date_created, made.amount) for made in payment.refunds or () if made.status == "approved"),
+        chargeback_won=won,
+        as_of=payment.date_last_updated,
+        method=METHODS.get(payment.payment_type_id),
         data_pagamento=payment.date_approved,
         data_credito=payment.money_release_date,
         maybe_foreign=not boleto,

@@ -1,45 +1,65 @@
 """What a source can say. Every channel is read into these, and `app.ledger.recording.record` stores them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import date
-from decimal import Decimal
 from typing import Any, Literal
 
+from pydantic import AwareDatetime
 from pydantic import dataclasses as validated
 
 from app.core.fields import Day, Key, Money, NossoNumero, PositiveMoney
 from app.core.money import ZERO
-
-Channel = Literal["api", "file", "manual"]
+from app.core.statuses import Method
 
 
 @validated.dataclass(frozen=True, slots=True, kw_only=True)
-class Paid:
-    """Money arrived. Building one validates it, and raises pydantic's ValidationError."""
+class BoletoKeys:
+    """What a source says of the boleto. Building one validates it, and raises pydantic's ValidationError."""
+
+    external_id: Key | None = None
+    nosso_numero: NossoNumero = None
+    reference: Key | None = None
+    """Left out where the bank may have cut it short."""
+    valor: Money | None = None
+    """The face value."""
+    data_vencimento: Day | None = None
+
+
+KEY_NAMES = tuple(field.name for field in fields(BoletoKeys))
+
+
+def keys_of(boleto: object) -> dict[str, Any]:
+    """The keys of a report, or of a stored boleto."""
+    return {name: getattr(boleto, name) for name in KEY_NAMES}
+
+
+@validated.dataclass(frozen=True, slots=True, kw_only=True)
+class Paid(BoletoKeys):
+    """Money arrived."""
 
     key: Key
     """The payment's identity in its channel: the provider's id, or a file line's title, day, amount and rank."""
     valor_pago: PositiveMoney
     """Gross: what the payer paid."""
     data_pagamento: Day
+    method: Method | None = "boleto"
     juros: Money = ZERO
     """With multa."""
     desconto: Money = ZERO
     """With abatimento."""
     tarifa: Money = ZERO
-    valor_estornado: Money = ZERO
-    """The total refunded so far."""
     data_credito: Day | None = None
-
-    external_id: Key | None = None
-    nosso_numero: NossoNumero = None
     other_spelling: Key | None = None
     """The nosso número with its check digit, or without, where the bank's other channel gives it so."""
-    reference: Key | None = None
-    """Left out where the bank may have cut it short."""
-    valor: Money | None = None
-    """The face value."""
-    data_vencimento: Day | None = None
+
+    valor_estornado: Money = ZERO
+    """The total that the provider has refunded so far, chargebacks included."""
+    refunds: tuple[tuple[Day, Money], ...] = ()
+    """Those within that total that the provider dates."""
+    chargeback_won: bool = False
+    """Only then may the total be lower than before."""
+    as_of: AwareDatetime | None = None
+    """When the provider last changed the payment, if it says."""
 
     maybe_foreign: bool = False
     """Not known to be a boleto, such as a card or plain Pix payment: with no charge, it opens no review."""
@@ -50,22 +70,14 @@ class Paid:
 
 
 @validated.dataclass(frozen=True, slots=True, kw_only=True)
-class Reversed:
+class Reversed(BoletoKeys):
     """The payment with that key was returned in full, and the source does not say how much it was."""
 
     key: Key
+    day: Day | None = None
+    maybe_old: bool = False
+    """It may be from before Liquida's time: if its payment is unknown, it opens no review."""
     evidence: Any = None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Named:
-    """The boleto that a doubt is about."""
-
-    external_id: str | None = None
-    nosso_numero: str | None = None
-    reference: str | None = None
-    valor: Decimal | None = None
-    data_vencimento: date | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -80,7 +92,7 @@ class Doubt:
     valor: Money | None = None
     day: date | None = None
     """When it happened, if known. Before the source's start day, its review is opened but not announced."""
-    about: Named | None = None
+    about: BoletoKeys | None = None
     reverses: bool = False
     """It says that the boleto's payment was taken back, so its review is of that payment."""
     evidence: Any = None

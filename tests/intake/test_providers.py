@@ -1,14 +1,11 @@
 """Each provider's stories, from its stand-in to the ledger."""
 
-from decimal import Decimal
-
 import pytest
 
 from app.intake.fetch import fetch
-from app.ledger.corrections import record_refund
 from tests.support import scalar, sql
 from tests.support.intake import ledger, open_reviews, owe, receive
-from tests.support.ledger import events
+from tests.support.ledger import events, refund
 from tests.support.providers import Asaas, Inter, MercadoPago, days_ago, serve
 
 pytestmark = pytest.mark.usefixtures("database", "broker")
@@ -104,7 +101,7 @@ def test_a_late_notice_of_an_undoing_does_not_reverse_the_cash_given_since(asaas
 
 def test_cash_that_a_person_refunded_is_not_posted_again_while_asaas_still_lists_it(asaas, tell):
     tell("RECEIVED", asaas.receive_in_cash(1))
-    record_refund(scalar("select id from payments"), Decimal(80), by="test", note="Devolvido no balcão.")
+    refund(scalar("select id from payments"), "80.00", note="Devolvido no balcão.")
     assert tell("UPDATED", asaas.receive_in_cash(1)) == ([80, -80], ["pending"])
 
 

@@ -12,14 +12,14 @@ from app.intake.return_files import import_return_file
 from app.ledger.billing.charges import register
 from app.ledger.billing.drafts import BoletoDraft, ChargeDraft, CustomerDraft
 from app.ledger.recording.record import record
-from app.ledger.review import open_reviews, resolve, review_detail
+from app.ledger.review_queue import list_open, review_detail
 from app.monitoring.metrics import metrics
 from app.monitoring.problems import problems
 from app.sandbox.return_files import Title, cnab_240, cnab_400
 from app.sources import inter
 from app.sources.reports import Paid
 from tests.support import scalar, sql
-from tests.support.ledger import settle_all
+from tests.support.ledger import resolve, settle_all
 
 START = date(2026, 10, 1)
 PAID_ON = date(2026, 10, 30)
@@ -131,7 +131,7 @@ def test_a_file_under_another_name_adds_nothing_and_the_next_days_payment_is_cre
 
     imported(cnab_400([Title(7, "200.00", day=date(2026, 11, 2))], **NEXT_DAY))
     assert posted() == ["200.00", "200.00"]
-    assert scalar("select sum(credito) from payments") == 200
+    assert scalar("select sum(credito) from allocations") == 200
     assert [valor for _, valor in reviews()] == [200]
 
 
@@ -256,13 +256,13 @@ def test_a_reversal_is_resolved_by_refunding_the_payment_that_it_names():
     bill(2)
     imported(cnab_400([Title(1), Title(2)]))
     imported(cnab_400([Title(2, code="69"), Title(1, code="10")], **NEXT_DAY))
-    reversal, write_off = (review_detail(review["id"]) for review in open_reviews())
+    reversal, write_off = (review_detail(review["id"]) for review in list_open())
 
     assert (reversal["reference"], reversal["actions"]) == ("INV-2", ["refund", "dismiss"])
     assert [report["evidence"]["code"] for report in reversal["evidence"]] == ["69", "06"]
     assert (write_off["reference"], write_off["payment_id"]) == ("INV-1", None)
 
-    resolve(reversal["id"], "refund", valor=Decimal(100), by="test", note="Cheque devolvido.")
+    resolve("refund", reversal["id"], valor=Decimal(100), note="Cheque devolvido.")
     settle_all()
 
     assert (paid(), posted()) == (["INV-1"], ["100.00", "100.00", "-100.00"])

@@ -25,6 +25,14 @@ def ledger(database, email_on):
         ENTRY + "(1, 1, 1, 'payment', 100, now())",
         ENTRY + "(2, 2, 2, 'reversal', -10, now())",
         ENTRY + "(2, 1, 1, 'transfer', 100, now())",
+        ENTRY + "(1, 1, 1, 'correction', -100, now())",
+        "update allocations set valor = 90 where payment_id = 1",
+        "update allocations set valor_estornado = 0",
+        "insert into allocations (payment_id, charge_id, valor) values (1, 2, 1)",
+        "insert into allocations (payment_id, charge_id, valor) values (3, 2, 101)",
+        "delete from allocations",
+        "update payments set hold = null",
+        "update payments set hold = 'voided' where id = 1",
         "update transactions set valor = 1",
         "delete from transactions",
         "truncate transactions",
@@ -38,16 +46,26 @@ def test_the_schema_refuses_to_post_twice_or_to_forget(statement):
         sql(statement)
 
 
+UNCHECKED = "set session_replication_role = replica;"  # Turns triggers off.
 CORRUPTIONS = [
+    ("parts add up", "update payments set valor_pago = 101 where id = 1"),
+    ("parts add up", "delete from allocations where payment_id = 1"),
     ("posts once", "drop index transactions_post_once;" + ENTRY + "(1, 1, 1, 'payment', 100, now())"),
     ("posts once", ENTRY + "(1, 1, 3, 'payment', 100, now())"),
-    ("posts once", "update payments set valor_pago = 101 where id = 1"),
-    ("reversals add up", "update payments set valor_estornado = 20, estorno_lancado = 20 where id = 2"),
-    ("entries add up", "update payments set charge_id = 2 where id = 1"),
+    ("posts once", "update allocations set charge_id = 2 where payment_id = 1"),
+    ("by transfer", ENTRY + "(1, 1, 1, 'transfer', -1, now())"),
+    ("refunds add up", "update refunds set valor = 20"),
+    ("refunds add up", "update refunds set charge_id = 1"),
     ("paid exactly when", "update charges set status = 'pending' where id = 1"),
     ("paid exactly when", "update charges set valor = 200, valor_coberto = 200 where id = 1"),
-    ("did not need", "update payments set credito = 0 where id = 2"),
-    ("not yet posted", "update payments set valor_estornado = 5 where id = 1"),
+    ("did not need", "update allocations set credito = 0 where payment_id = 2"),
+    ("did not need", "update allocations set coberto = 0 where payment_id = 1"),
+    ("not yet posted", "update allocations set unsettled = true"),
+    ("not yet posted", "update refunds set posted = false"),
+    (
+        "An agreement",
+        "update charges set status = 'cancelled', replaced_by = nullif(2, id), valor_substituido = nullif(id, 2)",
+    ),
     ("boleto's status", "update boletos set status = 'pendente' where id = 1"),
     ("its evidence", "delete from reports where payment_id = 1"),
     ("put to a person", "delete from reviews"),
@@ -59,7 +77,7 @@ CORRUPTIONS = [
 
 @pytest.mark.parametrize(("invariant", "corruption"), CORRUPTIONS)
 def test_the_audit_catches_each_kind_of_corruption(invariant, corruption):
-    sql(corruption)
+    sql(UNCHECKED + corruption)
     assert any(invariant in broken for broken in broken_invariants())
 
 

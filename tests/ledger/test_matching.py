@@ -1,9 +1,9 @@
 import pytest
 
 from app.core.fields import MAX_MONEY
-from app.ledger.billing.adoption import adopt_those_that_match
 from app.ledger.billing.charges import register
 from app.ledger.billing.drafts import ChargeDraft, CustomerDraft
+from app.ledger.recording.rematch import rematch_all
 from app.sources.reports import Reversed
 from tests.support import scalar, sql
 from tests.support.ledger import (
@@ -60,7 +60,7 @@ def test_the_sweep_adopts_for_a_charge_that_arrived_by_plain_sql():
     hear(paid(reference="INV-1"))
     sql("insert into customers (id, reference, name) values (7, 'C-1', 'Ana')")
     sql("insert into charges (customer_id, reference, valor) values (7, 'INV-1', 100)")
-    adopt_those_that_match()
+    rematch_all()
     settle_all()
     assert (charge()[0], reviews()) == ("paid", [])
 
@@ -105,7 +105,7 @@ def test_keys_that_disagree_go_to_review_unposted(keys):
 
 def test_an_extended_due_date_still_matches_and_is_not_late():
     load(due=day(-20))
-    hear(line(1, "105.00", data_vencimento=day(10)), channel="file")
+    hear(line(1, "105.00", valor="100.00", data_vencimento=day(10)), channel="file")
     assert (charge()[0], reviews()) == ("paid", [("overpaid", "5.00")])
 
 
@@ -170,14 +170,14 @@ def test_channels_pair_one_to_one():
 def test_a_near_miss_goes_to_review_unposted(gross, days):
     load()
     hear(paid(data_pagamento=day(-days)))
-    hear(line(1, gross), channel="file")
+    hear(line(1, gross, valor="100.00"), channel="file")
     assert (entries(), reviews()) == ([("payment", "100.00")], [("near_miss", gross)])
 
 
 def test_a_near_miss_posts_once_a_channel_tells_the_two_apart():
     load()
     hear(paid(1, "60.00"))
-    hear(line(1, "40.00"), channel="file")
+    hear(line(1, "40.00", valor="100.00"), channel="file")
     hear(paid(1, "40.00", key="second"))
     assert (charge()[0], reviews()) == ("paid", [])
 
@@ -203,7 +203,7 @@ def test_held_payments_that_share_a_number_but_name_two_charges_each_find_their_
     register([draft(n, nosso_numero=None) for n in (1, 2)])
     settle_all()
     assert sql("select reference from charges where status = 'paid'") == [("INV-1",)]
-    assert (entries(), reviews()) == ([("payment", "100.00")], [("unmatched", "100.00")])
+    assert (entries(), reviews()) == ([("payment", "100.00")], [("conflict", "100.00")])
 
 
 def test_a_held_payment_is_counted_once_though_two_channels_give_it_two_references():

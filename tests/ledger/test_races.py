@@ -9,16 +9,14 @@ import pytest
 
 from app.db.connection import db, transaction
 from app.db.statement import Statement
-from app.ledger.corrections import record_refund
 from app.ledger.recording import record
-from app.ledger.settlement import accounts
+from app.ledger.settlement import locking
 from app.ledger.settlement import settle as settlement
 from app.ledger.settlement.posting import post
 from app.ledger.settlement.settle import settle
 from app.sandbox.waiting import wait_for
 from tests.support import scalar, sql
 from tests.support.ledger import (
-    D,
     broken_invariants,
     charge,
     entries,
@@ -27,6 +25,7 @@ from tests.support.ledger import (
     line,
     load,
     paid,
+    refund,
     report,
     reviews,
     settle_all,
@@ -78,7 +77,7 @@ def test_a_boleto_that_is_being_settled_is_skipped_without_waiting():
 
 def test_without_its_locks_the_schema_still_refuses_a_second_posting(monkeypatch):
     monkeypatch.setattr(settlement, "_LOCK_WAITING", Statement("no_boleto_lock", "select :id::bigint"))
-    monkeypatch.setattr(accounts, "_LOCK", Statement("no_charge_lock", "select 1"))
+    monkeypatch.setattr(locking, "_LOCK_OF_BOLETO", Statement("no_charge_lock", "select 1"))
     load()
     report(paid())
     with pytest.raises(peewee.IntegrityError, match="transactions_post_once"):
@@ -99,7 +98,7 @@ def test_two_boletos_of_one_charge_paid_at_once_announce_it_once():
 
 
 def test_without_the_charges_lock_both_boletos_would_announce_it(monkeypatch):
-    monkeypatch.setattr(accounts, "_LOCK", Statement("no_charge_lock", "select 1"))
+    monkeypatch.setattr(locking, "_LOCK_OF_BOLETO", Statement("no_charge_lock", "select 1"))
     with pytest.raises(peewee.IntegrityError, match="events_paid_once"):
         two_boletos_of_one_charge_paid_at_once()
 
@@ -121,12 +120,12 @@ def test_a_refund_recorded_while_its_charge_is_being_settled_does_not_deadlock()
         load(n, reference="INV-1", customer="C-1")
     hear(paid(1))
     report(paid(2))
-    refund = partial(record_refund, scalar("select payment_id from transactions"), D("100.00"), by="ana", note="Pix.")
+    refund_it = partial(refund, scalar("select payment_id from transactions"), "100.00")
 
     with ThreadPoolExecutor(1) as pool:
         with transaction():
-            [account] = accounts.lock_accounts(2)
-            refunding = pool.submit(refund)
+            [account] = locking.lock_charges_of(2)
+            refunding = pool.submit(refund_it)
             wait_for(lambda: scalar(BLOCKED))
             post(account)
         refunding.result()
@@ -158,7 +157,7 @@ def test_a_charge_and_its_payment_arriving_at_once_find_each_other(charge_first)
     assert (charge()[0], reviews()) == ("paid", [])
 
 
-@pytest.mark.parametrize("table", ["transactions", "payments", "charges", "events", "deliveries", "boletos"])
+@pytest.mark.parametrize("table", ["transactions", "allocations", "charges", "events", "deliveries", "boletos"])
 @pytest.mark.parametrize("when", ["immediate", "deferred"])
 def test_a_fault_at_any_step_rolls_everything_back(table, when):
     load()

@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from app.core.errors import Conflict, NotFound
-from app.ledger.billing.charges import cancel, register, save_customer
+from app.ledger.billing.charges import register, save_customer
 from app.ledger.billing.drafts import CustomerDraft
 from tests.support import scalar, sql
-from tests.support.ledger import charge, day, draft, hear, line, load, paid
+from tests.support.ledger import cancel, charge, day, draft, hear, line, load, paid
 
 pytestmark = pytest.mark.usefixtures("database")
 
@@ -70,7 +70,7 @@ def test_a_number_given_up_may_be_taken_in_the_same_page():
 def test_an_external_id_belongs_to_one_charge_unless_that_was_cancelled():
     load(1)
     assert load(1, reference="INV-2").field == "external_id"
-    cancel("INV-1", by="test")
+    cancel("INV-1")
     assert load(1, reference="INV-2").result == "created"
     hear(paid())
     assert charge("INV-2")[0] == "paid"
@@ -109,15 +109,15 @@ def test_only_an_existing_unpaid_charge_can_be_cancelled():
     load()
     hear(paid())
     with pytest.raises(Conflict):
-        cancel("INV-1", by="test")
+        cancel("INV-1")
     with pytest.raises(NotFound):
-        cancel("INV-2", by="test")
+        cancel("INV-2")
 
 
 def test_cancelling_twice_is_logged_once_and_an_import_does_not_undo_it():
     load()
-    cancel("INV-1", by="ana", note="Desistiu.")
-    cancel("INV-1", by="ana")
+    cancel("INV-1", note="Desistiu.")
+    cancel("INV-1")
     load()
     assert sql("select status, version from charges") == [("cancelled", 2)]
     assert sql("select actor, action, note from audit_log") == [("ana", "charge.cancel", "Desistiu.")]

@@ -13,14 +13,14 @@ from python_calamine import CalamineWorkbook
 from app.core.clock import today
 from app.core.errors import InvalidInput, NotFound
 from app.intake.sheets import import_sheet
-from app.ledger import corrections, report_files
 from app.ledger import report as report_module
-from app.ledger.billing.charges import cancel
+from app.ledger import report_files
+from app.ledger.corrections.charges import accept
 from app.ledger.recording.record import record
 from app.ledger.report import FIGURES, Line, Report, period, report
 from app.sources.reports import Paid
 from tests.support import scalar, sql
-from tests.support.ledger import settle_all
+from tests.support.ledger import ANA, NOTE, assign, cancel, refund, resolve, settle_all
 from tests.support.sheets import row, sheet
 
 MARCH = date(2026, 3, 1), date(2026, 3, 31)
@@ -65,7 +65,7 @@ def test_each_kind_of_money_lands_in_its_column(charges):
     pay(4, "95.00", "2026-03-01", desconto="5.00")
     pay(5, "130.00")
     pay(6, "99.50")
-    corrections.accept_shortfall(scalar("select id from charges where reference = 'INV-6'"), **BY)
+    accept(ANA, "INV-6", NOTE)
     pay(404, "60.00", tarifa="2.50")
     pay(7, day="2026-02-28")
     pay(8, day="2026-04-01")
@@ -101,7 +101,7 @@ def test_a_refund_counts_on_its_own_day_and_leaves_the_net_of_a_closed_month(cha
 
 
 def test_the_refund_of_a_held_payment_counts_though_it_has_no_entry(charges):
-    pay(404, "60.00", valor_estornado="60.00")
+    pay(404, "60.00", valor_estornado="60.00", refunds=[(MARCH[1], "60.00")])
     assert figures(report(*MARCH).total) == {"payments": "1", "gross": "60.00", "refunds": "60.00", "returned": "60.00"}
 
 
@@ -110,8 +110,8 @@ def test_a_duplicate_is_no_money_and_a_transfer_moves_none(charges):
     alone = report(*MARCH)
     pay(1, "99.00", channel="file", key="line")
     assert report(*MARCH).total.held == 99
-    corrections.mark_duplicate(scalar("select id from payments where hold = 'near_miss'"))
-    corrections.assign(scalar("select id from payments where hold is null"), "INV-2", **BY)
+    resolve("dismiss")
+    assign(scalar("select id from payments where hold is null"), "INV-2")
     assert report(MARCH[0], today()).total == alone.total
 
 
@@ -154,11 +154,11 @@ def test_whatever_happens_every_line_adds_up_and_agrees_with_the_ledger(charges,
         with suppress(InvalidInput):
             match pick(range(6)):
                 case 0:
-                    corrections.record_refund(payment_id, Decimal("20.50"), **BY)
+                    refund(payment_id, "20.50")
                 case 1:
-                    corrections.assign(payment_id, reference, **BY)
+                    assign(payment_id, reference)
                 case 2:
-                    cancel(reference, **BY)
+                    cancel(reference)
 
     whole = report(MARCH[0], today(), daily=True)
     by_credit = report(MARCH[0], today(), by="credit")

@@ -2,13 +2,16 @@ from datetime import date
 
 import pytest
 
-from app.core.errors import Conflict, InvalidInput
-from app.ledger.corrections import assign, record_payment, record_refund
-from app.ledger.review import resolve, review_detail
+from app.core.errors import Conflict, InvalidInput, MayRepeat
+from app.ledger.corrections.payments import pay
+from app.ledger.review_queue import review_detail
 from app.sources.reports import Doubt, Reversed
 from tests.support import scalar, sql
 from tests.support.ledger import (
+    ANA,
+    NOTE,
     D,
+    assign,
     charge,
     day,
     entries,
@@ -17,12 +20,13 @@ from tests.support.ledger import (
     line,
     load,
     paid,
+    refund,
     report,
+    resolve,
     review_id,
     reviews,
+    type_in,
 )
-
-WHO = {"by": "ana", "note": "Conferido no extrato."}
 
 pytestmark = pytest.mark.usefixtures("audited", "email_on")
 
@@ -42,18 +46,21 @@ def test_likely_charges_are_suggested_but_never_applied():
 def test_assigning_a_held_payment_settles_it_and_says_who_and_why():
     load()
     hear(paid(9))
-    resolve(review_id(), "assign", reference="INV-1", **WHO)
+    resolve("assign", reference="INV-1")
 
     assert (charge()[0], reviews(), events()[-1]) == ("paid", [], "boleto.processado")
     assert sql("select closed_by, resolution from reviews") == [("ana", "assign")]
-    assert ("ana", "review.assign", WHO["note"]) in sql("select actor, action, note from audit_log")
+    assert ("ana", "payment.assign", NOTE) in sql("select actor, action, note from audit_log")
 
 
-def test_an_assigned_payment_still_pairs_with_its_line_in_the_return_file():
+def test_an_assigned_payment_is_not_posted_again_by_its_line_in_the_return_file():
     load(external_id=None)
     hear(paid(9))
-    resolve(review_id(), "assign", reference="INV-1", **WHO)
+    resolve("assign", reference="INV-1")
     hear(line(), channel="file")
+    assert reviews() == [("near_miss", "100.00")]
+
+    resolve("dismiss")
     assert entries() == [("payment", "100.00")]
 
 
@@ -70,8 +77,8 @@ def test_keys_that_disagree_are_settled_by_naming_the_charge():
     load(2)
     hear(paid(1, reference="INV-2"))
     with pytest.raises(InvalidInput, match="referência"):
-        resolve(review_id(), "assign", **WHO)
-    resolve(review_id(), "assign", reference="INV-2", **WHO)
+        resolve("assign")
+    resolve("assign", reference="INV-2")
     assert (charge("INV-1")[0], charge("INV-2")[0]) == ("pending", "paid")
 
 
@@ -79,7 +86,7 @@ def test_a_second_payment_moves_to_another_charge_and_its_refund_follows_it():
     load(1)
     load(2)
     hear(paid(), paid(key="again"))
-    resolve(review_id(), "assign", reference="INV-2", **WHO)
+    resolve("assign", reference="INV-2")
     assert (charge("INV-1")[0], charge("INV-2")[0], reviews()) == ("paid", "paid", [])
     assert entries()[2:] == [("transfer", "-100.00"), ("transfer", "100.00")]
 
@@ -91,7 +98,7 @@ def test_moving_the_only_payment_reopens_its_charge_and_cancels_the_receipt():
     load(1)
     load(2)
     hear(paid())
-    assign(scalar("select id from payments"), "INV-2", **WHO)
+    assign(scalar("select id from payments"), "INV-2")
 
     assert (charge("INV-1"), reviews()) == (("pending", "100.00"), [("reopened", "100.00")])
     assert sql("select recipient, status from deliveries order by id") == [
@@ -104,17 +111,17 @@ def test_a_review_never_acts_on_a_payment_that_has_left_its_charge():
     load(1)
     load(2)
     hear(paid())
-    assign(scalar("select id from payments"), "INV-2", **WHO)
+    assign(scalar("select id from payments"), "INV-2")
 
     assert review_detail(review_id())["actions"] == ["pay", "dismiss"]
     with pytest.raises(InvalidInput):
-        resolve(review_id(), "refund", valor=D("10.00"), **WHO)
+        resolve("refund", valor=D("10.00"))
 
 
 def test_an_accepted_shortfall_pays_the_charge_until_the_payment_is_refunded():
     load()
     hear(paid(1, "98.00"))
-    resolve(review_id(), "accept", **WHO)
+    resolve("accept")
     assert (charge()[0], reviews(), events()[-1]) == ("paid", [], "boleto.processado")
     assert entries() == [("payment", "98.00")]
 
@@ -122,13 +129,12 @@ def test_an_accepted_shortfall_pays_the_charge_until_the_payment_is_refunded():
     assert charge() == ("pending", "100.00")
 
 
-def test_a_recorded_refund_is_not_posted_again_when_the_provider_reports_it():
+def test_a_credit_is_refunded_in_parts():
     load()
     hear(paid(1, "130.00"))
-    resolve(review_id(), "refund", valor=D("10.00"), **WHO)
+    resolve("refund", valor=D("10.00"))
     assert reviews() == [("overpaid", "20.00")]
-    resolve(review_id(), "refund", **WHO)
-    hear(paid(1, "130.00", valor_estornado="30.00"))
+    resolve("refund")
     assert (charge()[0], reviews(), scalar("select sum(valor) from transactions")) == ("paid", [], 100)
 
 
@@ -136,74 +142,17 @@ def test_no_more_can_be_refunded_than_was_kept():
     load()
     hear(paid())
     with pytest.raises(Conflict, match="100,00"):
-        record_refund(scalar("select id from payments"), D("100.01"), **WHO)
+        refund(scalar("select id from payments"), "100.01")
 
 
-def test_the_balance_paid_elsewhere_is_new_money_even_in_the_same_amount():
+def test_the_balance_paid_elsewhere_in_the_same_amount_is_asked_about():
     load()
     hear(paid(1, "50.00"))
-    resolve(review_id(), "pay", **WHO)
-    hear(line(1, "50.00"), channel="file")
+    with pytest.raises(MayRepeat):
+        resolve("pay", method="pix")
+    resolve("pay", method="pix", another=True)
+    hear(line(1, "50.00", valor="100.00"), channel="file")
     assert (charge()[0], entries(), reviews()) == ("paid", [("payment", "50.00")] * 2, [])
-
-
-def test_a_payment_typed_in_pairs_with_the_banks_in_either_order():
-    load(1)
-    load(2)
-    record_payment("INV-1", D("100.00"), day(-1), **WHO)
-    hear(paid(1), paid(2))
-    for reference in ("INV-1", "INV-2"):
-        with pytest.raises(Conflict, match="já consta"):
-            record_payment(reference, D("100.00"), day(-1), **WHO)
-    assert entries() == [("payment", "100.00")] * 2
-
-
-def test_a_payment_typed_in_is_not_posted_again_when_the_bank_names_an_older_boleto():
-    for n in (1, 2):
-        load(n, reference="INV-1", customer="C-1")
-    record_payment("INV-1", D("100.00"), day(), **WHO)
-    hear(paid(1))
-    assert reviews() == [("near_miss", "100.00")]
-
-    resolve(review_id(), "dismiss", **WHO)
-    assert entries() == [("payment", "100.00")]
-    hear(Reversed(key="pay_1"))
-    assert charge()[0] == "pending"
-
-
-def test_a_payment_typed_by_mistake_and_refunded_does_not_swallow_the_real_one():
-    load()
-    record_refund(record_payment("INV-1", D("100.00"), day(), **WHO), D("100.00"), **WHO)
-    hear(paid())
-    resolve(scalar("select id from reviews where reason = 'near_miss'"), "assign", **WHO)
-    assert (charge()[0], reviews()) == ("paid", [])
-
-
-@pytest.mark.parametrize("n", [1, 2], ids=["the charge it left", "the charge it went to"])
-def test_a_payment_typed_on_the_wrong_charge_and_moved_neither_swallows_nor_doubles_the_banks(n):
-    load(1)
-    load(2)
-    assign(record_payment("INV-1", D("100.00"), day(), **WHO), "INV-2", **WHO)
-    hear(paid(n))
-    assert reviews() == [("reopened", "100.00"), ("near_miss", "100.00")]
-
-
-def test_a_moved_payment_is_already_known_only_on_its_new_charge():
-    load(1)
-    load(2, source="other")
-    assign(record_payment("INV-1", D("100.00"), day(), **WHO), "INV-2", **WHO)
-    with pytest.raises(Conflict, match="já consta"):
-        record_payment("INV-2", D("100.00"), day(), **WHO)
-    record_payment("INV-1", D("100.00"), day(), **WHO)
-    assert charge()[0] == "paid"
-
-
-def test_a_balance_that_the_bank_has_just_reported_cannot_be_typed_in_too():
-    load()
-    hear(paid(1, "60.00"))
-    report(paid(1, "40.00", key="rest"))
-    with pytest.raises(Conflict, match="já consta"):
-        record_payment("INV-1", D("40.00"), day(), **WHO)
 
 
 @pytest.mark.parametrize(
@@ -215,7 +164,7 @@ def test_a_review_is_not_acted_on_while_its_answer_waits_to_be_posted(gross, new
     hear(paid(1, gross))
     report(paid(1, gross, **news))
     with pytest.raises(Conflict, match="a processar"):
-        resolve(review_id(), action, **WHO)
+        resolve(action)
     hear()
     assert (charge()[0], reviews(), scalar("select sum(valor) from transactions")) == ("paid", [], 100)
 
@@ -225,7 +174,7 @@ def test_the_review_of_a_short_payment_closes_when_the_payment_is_gone(how):
     load(1)
     load(2, "60.00")
     hear(paid(1, "60.00"))
-    resolve(review_id(), **how, **WHO)
+    resolve(**how)
     assert (charge(), reviews()) == (("pending", "100.00"), [])
 
 
@@ -238,7 +187,7 @@ def test_the_review_of_a_held_payment_shows_what_is_left_of_it():
 def test_a_typed_payment_needs_a_possible_day(when):
     load()
     with pytest.raises(InvalidInput, match="data"):
-        record_payment("INV-1", D("100.00"), when, **WHO)
+        pay(ANA, "INV-1", D("100.00"), when, NOTE)
 
 
 @pytest.mark.parametrize(("action", "posted"), [("dismiss", 1), ("assign", 2)])
@@ -246,7 +195,7 @@ def test_a_near_miss_is_either_the_same_payment_or_another(action, posted):
     load()
     hear(line(data_pagamento=day(-9)), channel="file")
     hear(paid())
-    resolve(review_id(), action, **WHO)
+    resolve(action)
     assert len(entries()) == posted
 
     hear(Reversed(key="pay_1"))
@@ -256,16 +205,16 @@ def test_a_near_miss_is_either_the_same_payment_or_another(action, posted):
 def test_an_unreadable_item_can_be_typed_in():
     load()
     hear(Doubt(reason="unreadable", key="x", detail="Item ilegível."))
-    resolve(review_id(), "pay", reference="INV-1", valor=D("100.00"), **WHO)
+    resolve("pay", reference="INV-1", valor=D("100.00"))
     assert (charge()[0], reviews()) == ("paid", [])
 
 
 def test_a_dismissed_payment_stays_held_and_still_settles_when_its_charge_arrives():
     hear(paid())
     dismissed = review_id()
-    resolve(dismissed, "dismiss", **WHO)
+    resolve("dismiss", dismissed)
     with pytest.raises(Conflict, match="encerrada"):
-        resolve(dismissed, "dismiss", **WHO)
+        resolve("dismiss", dismissed)
     load()
     hear()
     assert charge()[0] == "paid"
@@ -276,9 +225,9 @@ def test_every_action_needs_a_reason(note):
     load()
     hear(paid(9))
     with pytest.raises(InvalidInput, match="motivo"):
-        resolve(review_id(), "dismiss", by="ana", note=note)
+        resolve("dismiss", note=note)
     with pytest.raises(InvalidInput, match="motivo"):
-        record_payment("INV-1", D("1.00"), day(), by="ana", note=note)
+        type_in("1.00", note=note)
 
 
 def test_the_queue_is_worked_by_command(liquida):

@@ -5,11 +5,11 @@ from datetime import date
 
 import pytest
 
-from app.ledger.billing.charges import cancel
 from app.sources.reports import Doubt, Reversed
 from tests.support import scalar, sql
 from tests.support.ledger import (
     D,
+    cancel,
     charge,
     day,
     entries,
@@ -43,7 +43,11 @@ def test_an_exact_payment_pays_its_charge():
     assert json.loads(scalar("select body from events"))["data"] == {
         "boleto_id": 1,
         "charge_id": 1,
+        "payment_id": 1,
         "transaction_id": 1,
+        "tipo": "payment",
+        "method": "boleto",
+        "account": "main",
         "source": "main",
         "external_id": "bol_1",
         "reference": "INV-1",
@@ -75,7 +79,7 @@ def test_amounts_that_differ_from_the_charge(gross, stated, days_late, balance, 
 
     assert charge() == ("paid" if balance == "0.00" else "pending", balance)
     assert (entries(), reviews()) == ([("payment", gross)], review)
-    assert scalar("select juros_inferido from payments") == D(inferred)
+    assert scalar("select juros_inferido from allocations") == D(inferred)
     assert receipts() == (["pending"] if balance == "0.00" else [])
 
 
@@ -169,7 +173,7 @@ def test_refunding_the_first_payment_puts_the_second_in_its_place():
     load()
     hear(paid(), paid(key="again"))
     hear(Reversed(key="pay_1"))
-    assert (charge(), reviews(), scalar("select sum(credito) from payments")) == (("paid", "0.00"), [], 0)
+    assert (charge(), reviews(), scalar("select sum(credito) from allocations")) == (("paid", "0.00"), [], 0)
 
 
 def test_a_refunded_total_never_falls():
@@ -206,7 +210,7 @@ def test_a_refund_heard_before_its_payment_nets_to_zero(states_its_amount):
 
 def test_money_for_a_cancelled_charge_is_credit():
     load()
-    cancel("INV-1", by="test")
+    cancel()
     hear(paid())
     assert (charge()[0], entries(), receipts()) == ("cancelled", [("payment", "100.00")], [])
     assert reviews() == [("cancelled_charge", "100.00")]
@@ -215,7 +219,7 @@ def test_money_for_a_cancelled_charge_is_credit():
 def test_cancelling_a_partly_paid_charge_turns_what_it_received_into_credit():
     load()
     hear(paid(1, "60.00"))
-    cancel("INV-1", by="test")
+    cancel()
     assert reviews() == [("cancelled_charge", "60.00")]
 
 

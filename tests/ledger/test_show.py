@@ -3,7 +3,9 @@ from decimal import Decimal
 
 import pytest
 
-from app.ledger import corrections, search
+from app.ledger import search
+from app.ledger.corrections.assignments import assign
+from app.ledger.corrections.gate import Caller
 from app.ledger.story import boleto_story, charge_story
 from app.outbox import endpoints
 from tests.support import scalar
@@ -84,7 +86,7 @@ def test_a_payment_that_was_moved_is_in_the_story_of_both_charges():
     wrong, right = bill(1), bill(2)
     pay(1)
 
-    corrections.assign(scalar("select id from payments"), "INV-2", by="console:bia", note="Pagou o boleto do irmão")
+    assign(Caller("console:bia"), scalar("select id from payments"), "INV-2", "Pagou o boleto do irmão")
 
     left, reached = charge_story(wrong), charge_story(right)
     assert (decisions(left), decisions(reached)) == (["elsewhere"], ["applied"])

@@ -289,7 +289,6 @@ def test_a_retried_receipt_is_the_same_mail_to_the_same_payer(database, mailbox,
     [receipt] = pay(1)
     assert send(receipt, email) is RetryLater
 
-    sql("update customers set name = 'Outra', email = 'outra@example.com'")
     configure(EMAIL_FROM="novo@example.com")
     let_pass(minutes=1)
     send(receipt, email)

@@ -22,11 +22,14 @@ def posted(valor="100.00", *, took=0.0, ago=0.0, history=False):
         f"""
         with boleto as (insert into boletos (source, charge_id) values ('main', %s) returning id, charge_id),
         payment as (
-            insert into payments (source, boleto_id, charge_id, valor_pago, data_pagamento, history, created_at)
-            select 'main', id, charge_id, %s, current_date, %s, {AGO} from boleto returning *
+            insert into payments (source, boleto_id, valor_pago, data_pagamento, history, created_at)
+            select 'main', id, %s, current_date, %s, {AGO} from boleto returning *
+        ), part as (
+            insert into allocations (payment_id, charge_id, valor, posted)
+            select payment.id, charge_id, valor_pago, valor_pago from payment, boleto
         )
         insert into transactions (charge_id, boleto_id, payment_id, tipo, valor, data_transacao, created_at)
-        select charge_id, boleto_id, id, 'payment', valor_pago, data_pagamento, {AGO} from payment
+        select charge_id, boleto_id, payment.id, 'payment', valor_pago, data_pagamento, {AGO} from payment, boleto
         returning payment_id
         """,
         *(charge, valor, history, ago + took, ago),
@@ -36,9 +39,12 @@ def posted(valor="100.00", *, took=0.0, ago=0.0, history=False):
 def refunded(payment_id, valor):
     sql(
         """
-        with payment as (update payments set valor_estornado = %s where id = %s returning *)
-        insert into transactions (charge_id, boleto_id, payment_id, tipo, valor, data_transacao)
-        select charge_id, boleto_id, id, 'reversal', -valor_estornado, current_date from payment
+        with payment as (update payments set valor_estornado = %s where id = %s returning *), part as (
+            update allocations a set valor_estornado = p.valor_estornado, posted = a.valor - p.valor_estornado
+            from payment p where p.id = a.payment_id returning a.*
+        )
+        insert into transactions (charge_id, payment_id, tipo, valor, data_transacao)
+        select charge_id, payment_id, 'reversal', -valor_estornado, current_date from part
         """,
         *(valor, payment_id),
     )

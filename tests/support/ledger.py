@@ -7,12 +7,17 @@ from app.core.clock import today
 from app.ledger.audit import audit
 from app.ledger.billing.charges import register
 from app.ledger.billing.drafts import BoletoDraft, ChargeDraft, CustomerDraft
+from app.ledger.corrections import assignments, charges, payments, refunds
+from app.ledger.corrections import reviews as answers
+from app.ledger.corrections.gate import Caller
 from app.ledger.recording.record import record
+from app.ledger.report import report as money_report
 from app.ledger.settlement.settle import settle
 from app.sources.reports import Paid
 from tests.support import column, scalar, sql
 
 D = Decimal
+ANA, NOTE = Caller("ana"), "Conferido no extrato."
 
 
 def day(offset=0):
@@ -58,6 +63,43 @@ def hear(*reports, **options):
     return outcomes
 
 
+def type_in(valor="100.00", reference="INV-1", on=0, *, note=NOTE, **options):
+    """A person types in a payment, made so many days from today. Returns its id."""
+    return payments.pay(ANA, reference, D(valor), day(on), note, **options).payment_id
+
+
+def refund(payment_id, valor, *, note=NOTE, **options):
+    """Returns the refund's id."""
+    return refunds.refund(ANA, payment_id, D(valor), note, **options).refund_ids[0]
+
+
+def assign(payment_id, reference, valor=None, *, note=NOTE, **options):
+    return assignments.assign(ANA, payment_id, reference, note, valor=valor and D(valor), **options)
+
+
+def void(payment_id, refund_id=None):
+    return refunds.void_refund(ANA, payment_id, refund_id, NOTE) if refund_id else payments.void(ANA, payment_id, NOTE)
+
+
+def cancel(reference="INV-1", note=None):
+    return charges.cancel(ANA, reference, note)
+
+
+def resolve(action, review=None, *, note=NOTE, **options):
+    """Answer that review, or the only open one."""
+    return answers.resolve(ANA, review or review_id(), action, note, **options)
+
+
+def payment_id(key="pay_1"):
+    return scalar("select id from payments where %s in (api_key, file_key)", key)
+
+
+def figures(*names, since=-400, until=400, **options):
+    """Of the report's total, for the days so far from today."""
+    total = money_report(day(since), day(until), **options).total
+    return tuple(str(getattr(total, name)) for name in names)
+
+
 def charge(reference="INV-1"):
     """Its status and its balance."""
     [(status, balance)] = sql("select status, valor - valor_coberto from charges where reference = %s", reference)
@@ -78,8 +120,8 @@ def reviews():
     ]
 
 
-def review_id():
-    return scalar("select id from reviews where closed_at is null")
+def review_id(reason=None):
+    return scalar("select id from reviews where closed_at is null and reason = coalesce(%s, reason)", reason)
 
 
 def broken_invariants():

@@ -34,9 +34,8 @@ def bill(number, valor="100.00", customer=ANA):
 
 def hear(number, valor="100.00", *, key=None, channel="api", **fields):
     """A poll reports a payment of boleto n."""
-    paid = Paid(
-        key=key or f"pay_{number}", external_id=f"bol_{number}", valor_pago=valor, data_pagamento=today(), **fields
-    )
+    fields.setdefault("data_pagamento", today())
+    paid = Paid(key=key or f"pay_{number}", external_id=f"bol_{number}", valor_pago=valor, **fields)
     record("main", [paid], channel=channel, origin="poll", start_day=date(2020, 1, 1))
 
 

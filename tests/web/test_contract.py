@@ -9,7 +9,7 @@ from app.outbox import endpoints
 from app.web.app import create_app
 from tests.support.web import a_charge
 
-STORED = {"id": 1, "reference": "INV-81"}
+STORED = {"id": 1, "refund_id": 1, "reference": "INV-81"}
 CHECKS = [
     schemathesis.checks.not_a_server_error,
     checks.status_code_conformance,

@@ -38,7 +38,7 @@ def test_a_name_belongs_to_one_key_at_a_time(database):
 def operations(web):
     for path, methods in web.get("/openapi.json").json()["paths"].items():
         for method in methods:
-            yield method, path.format(id=1, reference="INV-1")
+            yield method, path.format(id=1, refund_id=1, reference="INV-1")
 
 
 def test_every_operation_needs_a_key(web, database, monkeypatch):

@@ -17,14 +17,6 @@ class ApiKey(Model):
         table_name = "api_keys"
 
 
-class MoneyRequest(Model):
-    digest = TextField(primary_key=True)
-    created_at = DateTimeTZField()
-
-    class Meta:
-        table_name = "money_requests"
-
-
 class Operator(Model):
     id = BigAutoField()
     login = TextField()

@@ -7,7 +7,7 @@ from app.db.connection import connection
 from app.db.models.ledger import Boleto, Charge
 from app.ledger.billing.charges import register
 from app.ledger.billing.drafts import BoletoDraft, ChargeDraft, Registered
-from app.ledger.recording.book import bare
+from app.ledger.matching.boletos import strip_zeros
 
 
 class Rehearsal:
@@ -59,4 +59,4 @@ def _keys(*boletos: BoletoDraft | Boleto) -> Iterator[str]:
         if boleto.external_id:
             yield f"id {boleto.external_id}"
         if boleto.nosso_numero:
-            yield f"number {bare(boleto.nosso_numero)}"
+            yield f"number {strip_zeros(boleto.nosso_numero)}"

@@ -10,7 +10,7 @@ from app.core.typed import quote
 from app.intake.sheets.lines import BadLine, Line, LineReader
 from app.intake.sheets.table import read_table
 from app.ledger.billing.drafts import BoletoDraft, ChargeDraft, CustomerDraft
-from app.ledger.recording.book import bare
+from app.ledger.matching.boletos import strip_zeros
 
 MAX_ROWS_PER_CHARGE = 100
 
@@ -115,7 +115,7 @@ def _differ(one: str | None, other: str | None) -> bool:
 
 
 def _number(line: Line) -> str | None:
-    return bare(line.nosso_numero) if line.nosso_numero else None
+    return strip_zeros(line.nosso_numero) if line.nosso_numero else None
 
 
 def _boleto(line: Line) -> tuple[object, ...]:

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Literal
 
 from app.core.fields import unless_zeros
+from app.core.statuses import ChargeType
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,7 +38,7 @@ class ChargeDraft:
     valor: Decimal
     customer: CustomerDraft
     boletos: tuple[BoletoDraft, ...] = ()
-    tipo: Literal["boleto", "pix", "cartao"] | None = None
+    tipo: ChargeType | None = None
     """None keeps what is stored; a new charge is a boleto."""
 
 

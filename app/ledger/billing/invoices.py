@@ -7,8 +7,7 @@ from app.db.connection import transaction
 from app.db.models.base import NOW
 from app.db.models.ledger import Invoice
 from app.db.rows import select_rows
-from app.ledger.recording.book import differ
-from app.ledger.recording.book_store import lock_matching
+from app.ledger.matching.boletos import differ, lock_matching
 from app.outbox.events import NewEvent, publish
 from app.sources.nfe import InvoiceNews
 

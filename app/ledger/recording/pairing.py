@@ -1,84 +1,72 @@
-"""Whether two reports from different kinds of channel tell of one payment."""
+"""Whether two kinds of channel tell of one payment, and making one payment of what they say."""
 
-from datetime import timedelta
-from itertools import filterfalse
-from operator import attrgetter
+from collections.abc import Iterable
+from dataclasses import replace
 
-from app.ledger.recording.book import CHANNEL_KEYS, Boleto, Book, Payment, numbers_differ
+from app.ledger.matching.boletos import Boleto, numbers_differ
+from app.ledger.matching.reported import DAYS_APART
+from app.ledger.recording.payments import CHANNEL_KEYS, Facts, Payment
+from app.ledger.recording.working_set import WorkingSet
 
-DAYS_APART = timedelta(days=5)
 
-
-def twin(payment: Payment, boleto: Boleto) -> Payment | None:
-    """The same gross, on nearly the same day. Taking the earliest leaves the best chance for later reports."""
-    twins = [
+def same_payment(rows: WorkingSet, payment: Payment, boleto: Boleto) -> Payment | None:
+    """The one that it surely is: alike, and of the same boleto. Of several, the earliest leaves most for the others."""
+    same = [other for other in _unpaired(payment, rows.of_boleto(boleto)) if not other.is_typed] + [
         other
-        for other in _unpaired(payment, boleto)
-        if _same_gross(payment, other) and _close(payment, other) and not _corrected(other, boleto)
+        for other in rows.on_charge(boleto.charge_id)
+        if other.is_typed and other.method == "boleto" and other.kept() == {boleto.charge_id: other.valor_pago}
     ]
-    return min(twins, key=lambda other: (other.data_pagamento, other.id), default=None)
-
-
-def near_miss(payment: Payment, book: Book) -> Payment | None:
-    """An applied payment that it may be: one of the same gross, or of nearly the same day."""
-    misses = [other for other in _rivals(payment, book) if _same_gross(payment, other) or _close(payment, other)]
     return min(
-        misses,
-        key=lambda other: (abs(other.data_pagamento - payment.data_pagamento), not _same_gross(payment, other)),
+        (other for other in same if alike(payment, other)),
+        key=lambda other: (other.is_typed, other.data_pagamento != payment.data_pagamento, other.data_pagamento),
         default=None,
     )
 
 
-def absorb(payment: Payment, again: Payment) -> bool:
-    """Add only what was missing. True if that changes what the payment is worth."""
-    before = payment.juros, payment.desconto, payment.valor_estornado
-    for name in CHANNEL_KEYS:
-        setattr(payment, name, getattr(payment, name) or getattr(again, name))
-    payment.tarifa = payment.tarifa or again.tarifa
-    payment.data_credito = payment.data_credito or again.data_credito
-    if _same_gross(payment, again):
-        payment.juros = payment.juros or again.juros
-        payment.desconto = payment.desconto or again.desconto
-    in_full = again.valor_estornado >= again.valor_pago
-    refunded = payment.valor_pago if in_full else min(again.valor_estornado, payment.valor_pago)
-    payment.valor_estornado = max(payment.valor_estornado, refunded)
-    return before != (payment.juros, payment.desconto, payment.valor_estornado)
+def near_miss(rows: WorkingSet, payment: Payment, boleto: Boleto) -> Payment | None:
+    """A payment already on a charge that it may be, which only a person can tell."""
+    others = _unpaired(payment, {*rows.of_boleto(boleto), *rows.on_charge(boleto.charge_id)})
+    return min(
+        (other for other in others if other.charge_ids and _may_be(rows, payment, boleto, other)),
+        key=lambda other: (not alike(payment, other), abs(other.data_pagamento - payment.data_pagamento), other.id),
+        default=None,
+    )
 
 
-def _rivals(payment: Payment, book: Book) -> list[Payment]:
-    """Those of its boleto, and those of its charge that may have been put on another boleto by a guess.
-
-    A person names only the charge, and so does a report that is matched by its reference.
-    """
-    boleto = book.boletos[payment.boleto_id]
-    assert boleto.charge_id is not None
-    return [other for other in _unpaired(payment, boleto) if other.hold is None] + [
-        other
-        for sibling in book.paying[boleto.charge_id]
-        if sibling is not boleto
-        for other in _unpaired(payment, sibling)
-        if other.charge_id == boleto.charge_id
-        and (other.manual_key or not numbers_differ(boleto.nosso_numero, sibling.nosso_numero))
-    ]
+def alike(one: Facts, other: Facts) -> bool:
+    return one.valor_pago == other.valor_pago and _close(one, other)
 
 
-def _unpaired(payment: Payment, boleto: Boleto) -> list[Payment]:
-    """Two payments that one channel has told apart are two payments."""
-    others = boleto.payments
-    for name in CHANNEL_KEYS:
-        if getattr(payment, name):
-            others = list(filterfalse(attrgetter(name), others))
-    return [other for other in others if other.hold != "duplicate"]
+def told_apart(one: Facts, other: Facts) -> bool:
+    """Two payments that one channel has told of are two payments."""
+    return any(getattr(one, name) and getattr(other, name) for name in CHANNEL_KEYS)
 
 
-def _corrected(payment: Payment, boleto: Boleto) -> bool:
-    """Refunding or moving is how a payment typed by mistake is undone. It must not then swallow the real one."""
-    return bool(payment.manual_key and (payment.valor_estornado or payment.charge_id != boleto.charge_id))
+def combine(known: Facts, again: Facts) -> Facts:
+    """A source's word replaces what was typed, and an API's day a file's. Otherwise only what was lacking is added."""
+    first, second = (again, known) if known.is_typed and not again.is_typed else (known, again)
+    missing = [*CHANNEL_KEYS, "tarifa", "data_credito", "revocable", "method"]
+    if first.valor_pago == second.valor_pago:
+        missing += ["juros", "desconto"]
+    combined = replace(first, **{name: getattr(first, name) or getattr(second, name) for name in missing})
+    if second.api_key and not first.api_key:  # A file may have the day that the bank cleared it.
+        combined.data_pagamento = second.data_pagamento
+    return combined
 
 
-def _same_gross(payment: Payment, other: Payment) -> bool:
-    return payment.valor_pago == other.valor_pago
+def _may_be(rows: WorkingSet, payment: Payment, boleto: Boleto, other: Payment) -> bool:
+    if other.is_typed:  # Unless it is known to have come another way, it stands for this boleto's payment.
+        return other.method in ("boleto", None) or alike(payment, other)
+    assert other.boleto_id
+    theirs = rows.boletos.by_id[other.boleto_id]
+    # A report that is matched by its reference names only the charge, so it may be on the wrong one of its boletos.
+    maybe_same_boleto = theirs.source == boleto.source and not numbers_differ(theirs.nosso_numero, boleto.nosso_numero)
+    return maybe_same_boleto and (payment.valor_pago == other.valor_pago or _close(payment, other))
 
 
-def _close(payment: Payment, other: Payment) -> bool:
-    return abs(payment.data_pagamento - other.data_pagamento) <= DAYS_APART
+def _unpaired(payment: Payment, others: Iterable[Payment]) -> list[Payment]:
+    return [other for other in others if other.is_money and not told_apart(payment, other)]
+
+
+def _close(one: Facts, other: Facts) -> bool:
+    return abs(one.data_pagamento - other.data_pagamento) <= DAYS_APART

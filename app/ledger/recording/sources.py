@@ -3,13 +3,17 @@
 from datetime import date, timedelta
 
 from app.core.clock import today
+from app.core.errors import NotFound
 from app.core.settings import settings
+from app.core.typed import quote
 from app.db.connection import connection
 from app.db.models.operations import SourceState
 from app.db.statement import Statement
-from app.ledger.recording.record import REVERSED
+from app.ledger.recording.evidence import REVERSED
 
 HEAD_START = timedelta(days=3)
+NO_SOURCE = "manual"
+"""The account of a typed payment that names none."""
 
 # Every notice asks for this.
 _START_DAY = Statement("source_start_day", "select start_day from sources where name = :name")
@@ -38,6 +42,13 @@ def start_day(name: str, *, dry_run: bool = False) -> date:
     configured = settings().sources.get(name)
     day: date = (configured and configured.start_day) or (row[0] if row else today() - HEAD_START)
     return day
+
+
+def check_source(name: str) -> None:
+    """One that is no longer configured still has a past."""
+    with connection():
+        if name not in (NO_SOURCE, *settings().sources) and ("\x00" in name or not _START_DAY.row(name=name)):
+            raise NotFound(f"Não há fonte chamada {quote(name)}.", field="source")
 
 
 def revocable_keys(name: str, external_id: str | None = None) -> dict[str, bool]:

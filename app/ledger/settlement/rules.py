@@ -1,154 +1,217 @@
-"""The money rules, as one pure function. Every channel and every manual correction ends in `decide`.
+"""The money rules, as one pure function. Every channel and every correction ends in `decide`.
 
 Record all real money. Apply it only when certain. Ask a person about the rest.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from app.core.money import ZERO
+from app.core.statuses import ChargeStatus, EntryType, EventType, Method, ReviewReason
 
-Status = Literal["pending", "paid", "cancelled"]
+Cause = Literal["void", "reopen"]
+"""What a person did, where the amounts alone do not show it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Payment:
+class UnpostedRefund(NamedTuple):
     id: int
-    state: Literal["new", "posted", "arriving", "leaving"]
-    """The last two are the sides of a reassignment."""
-    valor_pago: Decimal
-    data_pagamento: date
-    data_vencimento: date | None = None
+    cash: Decimal
+    """What it does to the charge: negative, unless it was voided or is a chargeback that was won."""
+    day: date
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Allocation:
+    """The part of one payment that is on the charge."""
+
+    payment_id: int
+    valor: Decimal
+    valor_estornado: Decimal = ZERO
     juros: Decimal = ZERO
     desconto: Decimal = ZERO
-    abono: Decimal = ZERO
-    valor_estornado: Decimal = ZERO
+    waiver: Decimal = ZERO
+    refunds: Sequence[UnpostedRefund] = ()
+    moved: bool = False
+    """What it gained or lost since it was settled went between charges."""
+    # Its payment.
+    valor_pago: Decimal
+    data_pagamento: date
+    method: Method | None = None
+    account: str = ""
     history: bool = False
+    # The boleto that was paid or, for money that came another way, the charge's latest.
+    boleto_id: int | None = None
+    source: str = ""
+    external_id: str | None = None
+    data_vencimento: date | None = None
+    face_value: Decimal | None = None
+    """Only if this payment paid that boleto."""
     # As last settled.
-    estorno_lancado: Decimal = ZERO
+    transaction_id: int | None = None
+    posted: Decimal = ZERO
+    coberto: Decimal = ZERO
     credito: Decimal = ZERO
 
     @property
     def kept(self) -> Decimal:
-        return ZERO if self.state == "leaving" else self.valor_pago - self.valor_estornado
+        return self.valor - self.valor_estornado
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Charge:
+    id: int
+    reference: str
+    version: int
+    customer: dict[str, Any]
+    status: ChargeStatus
     valor: Decimal
-    status: Status
-    payments: Sequence[Payment]
-    """In the order of their posting, new ones last."""
     valor_coberto: Decimal = ZERO
+    valor_substituido: Decimal | None = None
+    covered_by_history: bool = True
+    """Nothing but history covers it so far."""
+    allocations: Sequence[Allocation]
+    """Those that may change, in the order of their posting and new ones last. The others keep what they cover."""
+
+    @property
+    def due(self) -> Decimal:
+        """What had been paid before an agreement took over the rest stays paid."""
+        if self.valor_substituido is not None:
+            return self.valor - self.valor_substituido
+        return ZERO if self.status == "cancelled" else self.valor
 
 
 class Entry(NamedTuple):
-    """A line for the ledger."""
+    """A line for the ledger. With no day of its own, it takes today's."""
 
-    payment: Payment
-    tipo: Literal["payment", "reversal", "transfer"]
+    tipo: EntryType
     valor: Decimal
+    day: date | None = None
+    refund_id: int | None = None
 
 
 class Share(NamedTuple):
-    """What a payment does for its charge."""
+    """What an allocation now does for its charge."""
 
-    payment: Payment
-    covers: Decimal = ZERO
+    allocation: Allocation
+    entries: list[Entry]
+    coberto: Decimal = ZERO
+    spare: Decimal = ZERO
     juros_inferido: Decimal = ZERO
     credito: Decimal = ZERO
+    abono: Decimal = ZERO
 
 
-class News(NamedTuple):
-    type: Literal["boleto.processado", "boleto.parcial", "boleto.estornado"]
-    payment: Payment
+class Event(NamedTuple):
+    type: EventType
+    share: Share
     history: bool
 
 
-class Question(NamedTuple):
-    reason: Literal["short", "reopened", "overpaid", "second_payment", "cancelled_charge"]
-    payment: Payment
+class Review(NamedTuple):
+    reason: ReviewReason
+    share: Share
     valor: Decimal
     history: bool
 
 
 class Decision(NamedTuple):
-    status: Status
+    status: ChargeStatus
     valor_coberto: Decimal
-    entries: list[Entry]
+    balance: Decimal
     shares: list[Share]
-    news: list[News]
-    questions: list[Question]
+    events: list[Event]
+    reviews: list[Review]
 
 
-def decide(charge: Charge, juros_max_percent: int) -> Decision:
-    entries = [entry for payment in charge.payments for entry in _entries(payment)]
-
-    shares, balance = [], ZERO if charge.status == "cancelled" else charge.valor
-    for payment in charge.payments:
-        shares.append(share := _share(payment, balance, juros_max_percent))
-        balance -= share.covers
-    status: Status = "cancelled" if charge.status == "cancelled" else "pending" if balance else "paid"
+def decide(charge: Charge, juros_max_percent: int, cause: Cause | None = None) -> Decision:
+    covered_by_others = charge.valor_coberto - sum(allocation.coberto for allocation in charge.allocations)
+    shares, balance = [], charge.due - covered_by_others
+    for allocation in charge.allocations:
+        shares.append(share := _share(allocation, _entries(allocation), balance, juros_max_percent))
+        balance -= share.coberto
+    covered = charge.due - balance
+    status: ChargeStatus = "cancelled" if charge.status == "cancelled" else "pending" if balance else "paid"
 
     # What came with a payment from before the start day is history too, but a later refund of it is news.
-    news = [
-        News("boleto.estornado", entry.payment, entry.payment.history and entry.payment.state != "posted")
-        for entry in entries
-        if entry.valor < 0
-    ]
-    questions = [
-        Question(_credit_reason(charge, share), share.payment, share.credito, share.payment.history)
+    events = [
+        Event("boleto.estornado", share, share.allocation.history and (share.allocation.moved or _is_new(share)))
         for share in shares
-        if share.credito > share.payment.credito
+        if share.entries and share.entries[-1].valor < 0
     ]
-    arrived = [payment for payment in charge.payments if payment.state in ("new", "arriving") and payment.kept]
+    reviews = [
+        Review(_credit_reason(charge, share), share, share.credito, share.allocation.history)
+        for share in shares
+        if share.credito > share.allocation.credito
+    ]
+    arrived = [s for s in shares if s.allocation.kept > s.allocation.posted or (cause == "reopen" and s.coberto)]
+
     if status == "paid" and charge.status == "pending":
-        covering = [share.payment for share in shares if share.covers]
-        news.append(News("boleto.processado", covering[-1], all(payment.history for payment in covering)))
-    elif status == "pending" and charge.status == "paid":
-        if not news:  # A second channel stated juros that the first had counted as principal.
-            news.append(News("boleto.parcial", charge.payments[-1], charge.payments[-1].history))
-        questions.append(Question("reopened", news[-1].payment, balance, news[-1].history))
+        covering = [share for share in shares if share.coberto]
+        history = charge.covered_by_history and all(share.allocation.history for share in covering)
+        events.append(Event("boleto.processado", covering[-1], history))
+    elif balance and charge.status != "pending" and covered < charge.valor_coberto:
+        if not events:  # A waiver was withdrawn, or a second channel stated juros that had counted as principal.
+            events.append(Event("boleto.parcial", shares[-1], shares[-1].allocation.history))
+        if cause != "void" or covered:  # With all its payments voided, a charge is simply unpaid.
+            reviews.append(
+                Review("short" if cause == "void" else "reopened", events[-1].share, balance, events[-1].history)
+            )
     elif status == "pending" and arrived:
-        news.append(News("boleto.parcial", arrived[-1], arrived[-1].history))
-        questions.append(Question("short", arrived[-1], balance, arrived[-1].history))
-    return Decision(status, sum((share.covers for share in shares), ZERO), entries, shares, news, questions)
+        events.append(Event("boleto.parcial", arrived[-1], arrived[-1].allocation.history))
+        reviews.append(Review("short", arrived[-1], balance, arrived[-1].allocation.history))
+    return Decision(status, covered, balance, shares, events, reviews)
 
 
-def _entries(payment: Payment) -> Iterator[Entry]:
-    if payment.state == "new":
-        yield Entry(payment, "payment", payment.valor_pago)
-    if payment.state == "arriving":
-        yield Entry(payment, "transfer", payment.valor_pago - payment.estorno_lancado)
-    if payment.valor_estornado > payment.estorno_lancado:
-        yield Entry(payment, "reversal", payment.estorno_lancado - payment.valor_estornado)
-    if payment.state == "leaving":
-        yield Entry(payment, "transfer", payment.valor_estornado - payment.valor_pago)
+def _entries(allocation: Allocation) -> list[Entry]:
+    """What brings the ledger to the cash that is kept. Money enters before its refunds, and leaves after them."""
+    refunds = [
+        Entry("reversal" if refund.cash < 0 else "correction", refund.cash, refund.day, refund.id)
+        for refund in allocation.refunds
+    ]
+    rest = allocation.kept - allocation.posted - sum(entry.valor for entry in refunds)
+    if not rest:
+        return refunds
+    if allocation.moved:
+        entry = Entry("transfer", rest)
+    else:
+        entry = Entry("correction" if allocation.transaction_id else "payment", rest, allocation.data_pagamento)
+    return [entry, *refunds] if rest > 0 else [*refunds, entry]
 
 
-def _share(payment: Payment, balance: Decimal, juros_max_percent: int) -> Share:
-    if not payment.kept:  # A full refund cancels its juros and desconto too.
-        return Share(payment)
-    if not balance:
-        return Share(payment, credito=payment.kept)
-
-    cash = max(ZERO, payment.kept - payment.juros)
-    worth = cash + payment.desconto + payment.abono
-    excess = min(worth - balance, cash)
-    if excess <= 0:
-        return Share(payment, covers=min(worth, balance))
-
-    # Judged on what was first paid, so that refunding part of a credit does not turn the rest into juros.
-    late = payment.data_vencimento is not None and payment.data_pagamento > payment.data_vencimento
-    if late and (excess + payment.valor_estornado) * 100 <= balance * juros_max_percent:
-        return Share(payment, covers=balance, juros_inferido=excess)
-    return Share(payment, covers=balance, credito=excess)
+def _share(allocation: Allocation, entries: list[Entry], balance: Decimal, juros_max_percent: int) -> Share:
+    if not allocation.kept:  # A full refund cancels its juros, desconto and waiver too.
+        return Share(allocation, entries)
+    cash = max(ZERO, allocation.kept - allocation.juros)
+    worth = cash + allocation.desconto + allocation.waiver
+    covers = min(worth, balance)
+    if balance:
+        excess = min(worth - covers, cash)
+        juros = min(excess, _juros_in(allocation, worth, balance, juros_max_percent))
+        credit = excess - juros
+    else:
+        juros, credit = ZERO, allocation.kept
+    return Share(allocation, entries, covers, worth - covers, juros, credit, allocation.waiver)
 
 
-def _credit_reason(charge: Charge, share: Share) -> Literal["overpaid", "second_payment", "cancelled_charge"]:
+def _juros_in(allocation: Allocation, worth: Decimal, balance: Decimal, juros_max_percent: int) -> Decimal:
+    """A little more than was asked for, paid late. A boleto asks for its face value, whatever else has been paid."""
+    if allocation.data_vencimento is None or allocation.data_pagamento <= allocation.data_vencimento:
+        return ZERO
+    face = allocation.face_value
+    asked = face if face and balance < face <= worth else balance
+    # Judged on all that was first paid, so that refunding or moving part of a credit does not turn the rest into juros.
+    first_excess = worth - asked + allocation.valor_pago - allocation.kept
+    return max(ZERO, worth - asked) if first_excess * 100 <= asked * juros_max_percent else ZERO
+
+
+def _is_new(share: Share) -> bool:
+    return share.allocation.transaction_id is None
+
+
+def _credit_reason(charge: Charge, share: Share) -> ReviewReason:
     if charge.status == "cancelled":
         return "cancelled_charge"
-    return "overpaid" if share.covers else "second_payment"
+    return "overpaid" if share.coberto else "second_payment"

@@ -1,41 +1,98 @@
-"""Sends the payer a receipt."""
+"""Sends the payer a receipt. It is true when it is sent: the charge and the address are read then."""
 
-from collections.abc import Collection, Iterator, Sequence
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
 
 from app.broker.jobs import SEND_EMAIL
 from app.core import jsontext
 from app.core.settings import settings
+from app.db.connection import connection
 from app.db.models.outbox import Delivery, Event
+from app.db.statement import Statement
 from app.outbox.listener import Claim, Envelope, Listener, NewEvent, Sent
 from app.senders.mail import Mail, send_mail
 from app.senders.receipt import render_receipt
 
+# Every receipt runs this.
+_PAID_BY = Statement(
+    "charge_paid_by",
+    """
+    select c.version, u.id, u.reference, u.name, u.email, u.document,
+           a.transaction_id, a.credito, a.valor - a.valor_estornado, p.data_pagamento, p.method
+    from charges c join customers u on u.id = c.customer_id
+    join allocations a on a.charge_id = c.id and a.coberto > 0 join payments p on p.id = a.payment_id
+    where c.id = :id and c.status = 'paid' and u.email || '' is not null
+    order by p.data_pagamento, a.transaction_id
+    """,
+)
+_CUSTOMER = ("id", "reference", "name", "email", "document")
+_PAYMENT = ("transaction_id", "credito", "valor", "data_pagamento", "method")
+
 
 def address(events: Sequence[NewEvent]) -> Iterator[Envelope]:
-    if settings().email_url:
-        for event in events:
-            if event.type == "boleto.processado" and event.data["customer"]["email"]:
+    """A charge that is no longer paid loses the receipts that have not gone out."""
+    for event in events:
+        if event.type == "boleto.processado":
+            if settings().email_url and event.data["customer"]["email"] and not _repeats_a_receipt(event):
                 yield Envelope(event.id, recipient=event.data["customer"]["email"])
+        elif event.data.get("charge_status", "paid") != "paid":
+            _cancel(_receipts(Event.charge_id == event.charge_id))
 
 
-def send(claim: Claim) -> Sent:
-    """A retry sends what the first attempt rendered, even if the templates have changed since."""
-    assert claim.recipient
-    mail = (
-        Mail(**jsontext.loads(claim.content)) if claim.content else render_receipt(jsontext.loads(claim.body)["data"])
-    )
-    reply = send_mail(mail, claim.recipient, claim.id, claim.in_doubt_since)
-    return Sent(reply, jsontext.dumps(mail) if reply.error else None)
+def send(claim: Claim) -> Sent | None:
+    """A retry sends what the first attempt rendered, even if the templates have changed, unless the facts have."""
+    announced = jsontext.loads(claim.body)["data"]
+    with connection():
+        data = _as_it_stands(announced)
+        if data is None:
+            _cancel(Delivery.id == claim.id)
+            return None
+        if (recipient := data["customer"]["email"]) != claim.recipient:
+            Delivery.update(recipient=recipient).where(Delivery.id == claim.id).execute()
+
+    key = claim.id
+    if any(data[name] != announced[name] for name in ("customer", "charge_version")):  # It is another mail now.
+        key += "." + hashlib.sha256(jsontext.dumps(data).encode()).hexdigest()[:12]
+    earlier = jsontext.loads(claim.content) if claim.content else None
+    mail = Mail(**earlier) if earlier and earlier.pop("key", claim.id) == key else render_receipt(data)
+    reply = send_mail(mail, recipient, key, claim.in_doubt_since)
+    return Sent(reply, jsontext.dumps(asdict(mail) | {"key": key}) if reply.error else None)
 
 
-def withdraw_receipts(charge_id: int, payment_ids: Collection[int] | None = None) -> None:
-    """Cancel the charge's receipts that have not gone out: those for the given payments, or all."""
-    events = Event.select(Event.id).where(Event.charge_id == charge_id)
-    if payment_ids is not None:
-        events = events.where(Event.payment_id.in_(list(payment_ids)))
-    Delivery.update(status="cancelled", content=None).where(
-        Delivery.event_id.in_(events), Delivery.listener == LISTENER.name, Delivery.status.in_(["pending", "failed"])
-    ).execute()
+def _as_it_stands(announced: dict[str, Any]) -> dict[str, Any] | None:
+    """None if the charge is no longer paid, or its customer has no address."""
+    rows = _PAID_BY.rows(id=announced["charge_id"])
+    if not rows:
+        return None
+    payments = [dict(zip(_PAYMENT, row[-len(_PAYMENT) :], strict=True)) for row in rows]
+    return announced | {
+        "charge_version": rows[0][0],
+        "customer": dict(zip(_CUSTOMER, rows[0][1:], strict=False)),
+        "transaction_id": max(payment["transaction_id"] for payment in payments),
+        "valor_pago": str(sum(payment["valor"] for payment in payments)),
+        "credito": sum(payment["credito"] for payment in payments),
+        "data_pagamento": str(payments[-1]["data_pagamento"]),
+        "pagamentos": payments,
+    }
+
+
+def _repeats_a_receipt(event: NewEvent) -> bool:
+    """A refund was taken back, and the payer already has the receipt of that payment."""
+    if event.data["tipo"] != "correction":
+        return False
+    of_payment = _receipts((Event.charge_id == event.charge_id) & (Event.payment_id == event.payment_id))
+    return Delivery.select().where(of_payment, Delivery.status == "delivered").exists()
+
+
+def _receipts(of_events: Any) -> Any:
+    return Delivery.event_id.in_(Event.select(Event.id).where(of_events)) & (Delivery.listener == LISTENER.name)
+
+
+def _cancel(receipts: Any) -> None:
+    unsent = Delivery.status.in_(["pending", "failed"])
+    Delivery.update(status="cancelled", content=None, leased_until=None).where(receipts, unsent).execute()
 
 
 LISTENER = Listener("email", SEND_EMAIL, address, send, lambda: settings().email_timeout_seconds)

@@ -7,7 +7,7 @@ from app.core.money import ZERO
 from app.sources.cnab.occurrences import MEANINGS
 from app.sources.cnab.reader import ReturnFile
 from app.sources.cnab.titles import Title
-from app.sources.reports import Doubt, Named, Paid
+from app.sources.reports import BoletoKeys, Doubt, Paid
 
 
 def reports_of(file: ReturnFile, name: str) -> Iterator[tuple[Title, Paid | Doubt]]:
@@ -57,7 +57,9 @@ def _doubt(title: Title, key: str, evidence: dict[str, object]) -> Doubt:
         ),
         valor=title.valor_pago or title.valor or None,
         day=title.data_pagamento,
-        about=Named(nosso_numero=title.nosso_numero, valor=title.valor or None, data_vencimento=title.data_vencimento),
+        about=BoletoKeys(
+            nosso_numero=title.nosso_numero, valor=title.valor or None, data_vencimento=title.data_vencimento
+        ),
         reverses=title.occurrence == MEANINGS["reversed"],
         evidence=evidence,
     )

@@ -2,30 +2,31 @@
 
 from collections import defaultdict
 from datetime import date, datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 
 from app.core.errors import Conflict, InvalidInput, NotFound
 from app.core.fields import Key
+from app.core.statuses import BoletoStatus, ChargeStatus, ChargeType
 from app.db.connection import one_moment
 from app.db.rows import Row, select_rows
 from app.ledger.billing import charges
 from app.ledger.billing.drafts import BoletoDraft, ChargeDraft, Registered
+from app.ledger.corrections import charges as corrections
+from app.ledger.details import add_agreements
 from app.sources.registry import choose_source
+from app.web.api.corrections import ChargeCorrection, OfCharges
 from app.web.api.customers import Customer, CustomerIn, check_same_reference
 from app.web.api.fields import Amount, Day, Input, Money, Note, OptionalKey, Reference
 from app.web.api.paging import Cursor, Limit, Page, select_page
-from app.web.api.routing import By, api_router
+from app.web.api.routing import api_router
 
 MAX_BATCH = 1000
 MAX_BOLETOS = 20
 
 router = api_router("Charges")
-
-Status = Literal["pending", "paid", "cancelled"]
-Tipo = Literal["boleto", "pix", "cartao"]
 
 
 class BoletoIn(Input):
@@ -49,7 +50,7 @@ class ChargeIn(Input):
         max_length=MAX_BOLETOS,
         description="Alternatives, not instalments. Those not named stay as they are.",
     )
-    tipo: Tipo | None = None
+    tipo: ChargeType | None = None
 
     def draft(self, reference: str, path: str = "") -> ChargeDraft:
         boletos = tuple(
@@ -80,8 +81,17 @@ class BatchResult(BaseModel):
     unchanged: int
 
 
-class Cancellation(Input):
+class Cancellation(OfCharges):
     note: Note | None = None
+
+
+class Agreement(ChargeCorrection):
+    references: list[Key] = Field(min_length=1, description="The charges that it replaces.")
+
+
+class Replaced(BaseModel):
+    reference: str
+    valor_substituido: Money = Field(description="What it still owed.")
 
 
 class Boleto(BaseModel):
@@ -91,7 +101,7 @@ class Boleto(BaseModel):
     nosso_numero: str | None
     valor: Money | None
     data_vencimento: date | None
-    status: Literal["pendente", "aguardando_processamento", "recebido", "erro"]
+    status: BoletoStatus
     valor_pago: Money | None
     data_pagamento: date | None
     processed_at: datetime | None
@@ -110,12 +120,15 @@ class Invoice(BaseModel):
 class Charge(BaseModel):
     id: int
     reference: str
-    status: Status
-    tipo: Tipo
+    status: ChargeStatus
+    tipo: ChargeType
     valor: Money
     valor_coberto: Money = Field(description="How much of `valor` its payments cover.")
     saldo: Money = Field(description="The rest.")
     version: int = Field(description="The `charge_version` of webhooks.")
+    agreement: str | None = Field(description="The reference of the charge that replaced it. It is then `cancelled`.")
+    replaces: list[Replaced]
+    is_settled: bool = Field(description="It is paid, or the agreement that replaced it is.")
     customer: Customer
     boletos: list[Boleto]
     nfe: Invoice | None
@@ -125,7 +138,7 @@ class Charge(BaseModel):
 
 @router.get("/charges", response_model=Page[Charge])
 def list_charges(
-    status: Status | None = None,
+    status: ChargeStatus | None = None,
     customer: Annotated[Key | None, Query(description="A customer's reference.")] = None,
     cursor: Cursor = None,
     limit: Limit = 100,
@@ -172,9 +185,31 @@ def put_charges(body: Batch) -> BatchResult:
 
 
 @router.post("/charges/{reference:path}/cancel", response_model=Charge)
-def cancel_charge(reference: Reference, by: By, body: Cancellation | None = None) -> Row:
+def cancel_charge(request: Request, reference: Reference, body: Cancellation | None = None) -> Row:
     """Money that still arrives is kept as credit, for review. This does not write off the boleto at its bank."""
-    charges.cancel(reference, by=by, note=body.note if body else None)
+    body = body or Cancellation()
+    corrections.cancel(body.caller(request), reference, body.note)
+    return get_charge(reference)
+
+
+@router.post("/charges/{reference:path}/accept", response_model=Charge)
+def accept_shortfall(request: Request, reference: Reference, body: ChargeCorrection) -> Row:
+    """Waive the balance of a charge that was paid in part."""
+    corrections.accept(body.caller(request), reference, body.note)
+    return get_charge(reference)
+
+
+@router.post("/charges/{reference:path}/replace", response_model=Charge)
+def replace_charges(request: Request, reference: Reference, body: Agreement) -> Row:
+    """Make this charge an agreement, which takes over what those still owe."""
+    corrections.replace(body.caller(request), body.references, reference, body.note)
+    return get_charge(reference)
+
+
+@router.post("/charges/{reference:path}/reopen", response_model=Charge)
+def reopen_charge(request: Request, reference: Reference, body: ChargeCorrection) -> Row:
+    """Take back its cancellation, its replacement or its waiver. Credit that reached it meanwhile now pays it."""
+    corrections.reopen(body.caller(request), reference, body.note)
     return get_charge(reference)
 
 
@@ -196,6 +231,7 @@ def _read(filters: Row, cursor: str | None = None, limit: int = 1) -> Row:
         customers = _related(page["data"], "customer_id", "customers", "id")
         boletos = _related(page["data"], "id", "boletos", "charge_id")
         invoices = _related(page["data"], "reference", "invoices", "reference")
+        add_agreements(page["data"])
     for charge in page["data"]:
         [charge["customer"]] = customers[charge["customer_id"]]
         charge["boletos"] = sorted(boletos[charge["id"]], key=lambda boleto: boleto["id"])

@@ -1,7 +1,7 @@
 """What happened, and how each listener was told."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 from uuid import UUID
 
 from fastapi import Query
@@ -11,6 +11,7 @@ from app.core.clock import start_of
 from app.core.errors import Conflict
 from app.core.fields import Key
 from app.core.ids import first_id_at
+from app.core.statuses import DeliveryStatus
 from app.db.audit_log import note_action
 from app.db.connection import connection, transaction
 from app.db.rows import Row, select_rows
@@ -42,7 +43,7 @@ class Delivery(BaseModel):
     listener: str = Field(examples=["webhook", "email"])
     endpoint_id: int | None
     recipient: str | None
-    status: Literal["pending", "delivered", "failed", "cancelled"]
+    status: DeliveryStatus
     attempts: int
     next_attempt_at: datetime
     last_error: str | None
@@ -100,7 +101,7 @@ def replay_events(body: Replay, by: By) -> Count:
 def list_deliveries(
     event_id: UUID | None = None,
     endpoint_id: Number | None = None,
-    status: Literal["pending", "delivered", "failed", "cancelled"] | None = None,
+    status: DeliveryStatus | None = None,
     cursor: UuidCursor = None,
     limit: Limit = 100,
 ) -> Row:

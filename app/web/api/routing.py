@@ -10,6 +10,7 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from app.core import jsontext
+from app.web.api.idempotency import IDEMPOTENCY_KEY, once_for_its_key
 from app.web.api.strays import refuse_strays
 from app.web.auth import authenticate
 from app.web.edge import MAX_UPLOAD_BYTES, MEGABYTE, allow_body
@@ -36,6 +37,11 @@ class _JsonRequest(Request):
 class JsonRoute(APIRoute):
     """FastAPI reads the body before it runs any dependency, so the key cannot be checked in one."""
 
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        if "GET" not in options["methods"]:
+            options["openapi_extra"] = {"parameters": [IDEMPOTENCY_KEY]}
+        super().__init__(path, endpoint, **options)
+
     def prepare(self, request: Request) -> Request:
         allow_body(request, 4 * MEGABYTE)
         return _JsonRequest(request)
@@ -44,12 +50,15 @@ class JsonRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            caller = request.state.caller = await run_in_threadpool(authenticate, request)
+            caller = await run_in_threadpool(authenticate, request)
+            request.state.actor = f"key:{caller.name}"
             if caller.read_only and request.method not in ("GET", "HEAD"):
                 raise HTTPException(403, "This key is read-only.")
             if request.scope["raw_path"].endswith(b"/"):  # It would become part of a reference, unnoticed.
                 raise HTTPException(404, "The URL ends with a slash. If that is part of the reference, write %2F.")
-            response = await handle(self.prepare(request))
+            request = self.prepare(request)
+            async with once_for_its_key(request):
+                response = await handle(request)
             response.headers["Cache-Control"] = "no-store"
             return response
 
@@ -81,7 +90,7 @@ def api_router(tag: str, route_class: type[APIRoute] = JsonRoute) -> APIRouter:
 
 
 async def _actor(request: Request) -> str:
-    return f"key:{request.state.caller.name}"
+    return str(request.state.actor)
 
 
 By = Annotated[str, Depends(_actor)]

@@ -14,6 +14,7 @@ from app.core import jsontext
 from app.core.clock import now
 from app.core.money import brl, reais
 from app.core.settings import settings
+from app.ledger.recording.sources import NO_SOURCE
 
 ABSENT = "\N{EM DASH}"
 LONGEST_EVIDENCE = 20_000
@@ -73,6 +74,10 @@ def document(value: str | None) -> str:
     return str({11: cpf.format, 14: cnpj.format}.get(len(value), str)(value))
 
 
+def account(source: str) -> str:
+    return "Não informada" if source == NO_SOURCE else source
+
+
 def evidence(value: object) -> str:
     """JSON, or text that holds JSON, laid out to be read. Amounts keep their digits."""
     try:
@@ -94,5 +99,19 @@ def person(actor: str | None) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
-    for function in (money, typed, number, counted, day, long_day, moment, duration, ago, document, evidence, person)
+    for function in (
+        money,
+        typed,
+        number,
+        counted,
+        day,
+        long_day,
+        moment,
+        duration,
+        ago,
+        document,
+        account,
+        evidence,
+        person,
+    )
 }

@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from app.core.clock import today
+from app.core.settings import settings
 from app.db.connection import connection
 from app.db.rows import select_rows
 from app.web.console import browser, formats, words
@@ -27,7 +28,12 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= formats.FILTERS
-_templates.globals |= {"asset_url": asset_url, "words": words, "today": today}
+_templates.globals |= {
+    "asset_url": asset_url,
+    "words": words,
+    "today": today,
+    "accounts": lambda: sorted(settings().sources),
+}
 
 
 def fragment(template: str, **values: object) -> Markup:

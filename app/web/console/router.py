@@ -3,10 +3,21 @@
 from fastapi import APIRouter
 
 from app.web.console.assets import serve_asset
-from app.web.console.pages import account, activity, charges, endpoints, failures, files, overview, report, reviews
+from app.web.console.pages import (
+    account,
+    activity,
+    charges,
+    corrections,
+    endpoints,
+    failures,
+    files,
+    overview,
+    report,
+    reviews,
+)
 from app.web.console.routing import OpenRoute, console_router
 
-PARTS = (overview, charges, reviews, files, report, failures, endpoints, activity, account)
+PARTS = (overview, charges, corrections, reviews, files, report, failures, endpoints, activity, account)
 
 _assets = console_router(OpenRoute)
 _assets.get("/console/{name}")(serve_asset)

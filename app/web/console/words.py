@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from app.core.statuses import METHOD_NAMES
+
 
 class Word(NamedTuple):
     text: str
@@ -33,9 +35,21 @@ DECISIONS = Vocabulary(
     waiting=Word("Aguardando baixa", "info", "Já foi registrado, e está na fila para a baixa."),
     elsewhere=Word("Em outra cobrança"),
     unmatched=Word("Sem cobrança", "warn", "Está retido. A baixa acontece sozinha quando a cobrança for cadastrada."),
-    conflict=Word("Retido", "warn", "Os dados do pagamento apontam para mais de uma cobrança."),
-    near_miss=Word("Retido", "warn", "Parece ser um pagamento já registrado, com outro valor ou outra data."),
+    conflict=Word("Retido", "warn", "Os dados do pagamento não confirmam uma única cobrança."),
+    near_miss=Word("Retido", "warn", "Pode ser um pagamento que já consta. A revisão pergunta se é o mesmo."),
+    future=Word("Retido", "warn", "Foi informado com uma data que ainda não chegou."),
+    voided=Word("Anulado", "plain", "Foi digitado por engano, e não conta como dinheiro."),
     duplicate=Word("Repetido", "plain", "É outro pagamento informado de novo, e não conta como dinheiro."),
+)
+
+METHODS = {method: name.capitalize() for method, name in METHOD_NAMES.items()}
+
+REFUNDS = Vocabulary(
+    standing=Word("Lançado"),
+    held=Word("Em dúvida", "warn"),
+    duplicate=Word("Repetido"),
+    excess=Word("Além do que foi pago", "bad"),
+    voided=Word("Anulado"),
 )
 
 CHANNELS = Vocabulary(
@@ -52,7 +66,10 @@ def channel_of(report: Mapping[str, str]) -> str:
 
 
 ENTRIES = Vocabulary(
-    payment=Word("Baixa", "good"), reversal=Word("Estorno", "bad"), transfer=Word("Transferência", "info")
+    payment=Word("Baixa", "good"),
+    reversal=Word("Estorno", "bad"),
+    transfer=Word("Transferência", "info"),
+    correction=Word("Correção"),
 )
 
 EVENTS = Vocabulary(
@@ -114,12 +131,17 @@ REASONS = Vocabulary(
     unmatched=Word("Pagamento sem cobrança"),
     conflict=Word("Identificadores em conflito"),
     near_miss=Word("Possível repetição"),
+    future=Word("Data no futuro"),
     amount_changed=Word("Valor alterado"),
+    other_charge=Word("Pode ser de outra cobrança"),
     short=Word("Pago a menos"),
     reopened=Word("Cobrança reaberta"),
     overpaid=Word("Pago a mais"),
     second_payment=Word("Pago duas vezes"),
     cancelled_charge=Word("Cobrança cancelada foi paga"),
+    like_refund=Word("Possível estorno repetido"),
+    split_refund=Word("Estorno de pagamento dividido"),
+    unmatched_refund=Word("Estorno sem pagamento"),
     unreadable=Word("Item ilegível"),
     bank_code=Word("Ocorrência do banco"),
     repeated_lines=Word("Linhas repetidas"),
@@ -135,10 +157,33 @@ RESOLUTIONS = Vocabulary(
     dismiss=Word("Dispensada"),
 )
 
+_ANSWERS = {
+    ("near_miss", "dismiss"): "É o mesmo pagamento",
+    ("near_miss", "assign"): "É outro pagamento",
+    ("like_refund", "dismiss"): "É o mesmo estorno",
+    ("like_refund", "refund"): "É outro estorno",
+    ("amount_changed", "accept"): "Valor corrigido",
+}
+
+
+def resolution_of(review: Mapping[str, str]) -> str:
+    return _ANSWERS.get((review["reason"], review["resolution"])) or RESOLUTIONS[review["resolution"]].text
+
+
 ACTIONS = Vocabulary(
     {
         "charge.cancel": Word("Cobrança cancelada"),
         "charge.accept": Word("Diferença aceita"),
+        "charge.replace": Word("Cobrança substituída por acordo"),
+        "charge.reopen": Word("Cobrança reaberta"),
+        "payment.void": Word("Pagamento anulado"),
+        "payment.merge": Word("Pagamento marcado como repetido"),
+        "payment.unassign": Word("Pagamento tirado da cobrança"),
+        "payment.amount": Word("Valor do pagamento corrigido"),
+        "refund.void": Word("Estorno anulado"),
+        "refund.same": Word("Estorno marcado como repetido"),
+        "refund.another": Word("Estorno confirmado como outro"),
+        "review.reopen": Word("Resposta desfeita"),
         "payment.record": Word("Pagamento registrado"),
         "payment.refund": Word("Estorno registrado"),
         "payment.assign": Word("Pagamento atribuído"),

@@ -31,7 +31,8 @@ def answer(tab, button, **fields):
     """Fill in the open dialog, and send it."""
     dialog = tab.get_by_role("dialog")
     for name, value in fields.items():
-        dialog.locator(f"[name={name}]").fill(value)
+        field = dialog.locator(f"[name={name}]")
+        field.select_option(value) if name in ("forma", "conta") else field.fill(value)
     press(dialog, button)
 
 
@@ -110,7 +111,7 @@ def test_a_charge_is_found_paid_by_hand_refunded_and_cancelled(tab):
     tab.keyboard.type("529.982.247-25\n")
 
     press(tab, "Registrar pagamento")
-    answer(tab, "Registrar pagamento", valor="1.500", dia=str(today()), motivo="Pix na conta")
+    answer(tab, "Registrar pagamento", valor="1.500", dia=str(today()), forma="pix", motivo="Pix na conta")
     expect(tab.get_by_role("alert")).to_contain_text("ambíguo")
     answer(tab, "Registrar pagamento", valor="1.500,00")
     expect(tab.locator("h1")).to_have_text("INV-1 Paga")

@@ -30,9 +30,9 @@ def at_once(console, path, fields):
 def test_a_payment_or_a_refund_that_is_sent_several_times_is_recorded_once(console):
     charge = bill(1)
 
-    payment = {"valor": "40,00", "dia": today(), "motivo": "Pix", "visto": 0}
+    payment = {"valor": "40,00", "dia": today(), "forma": "pix", "motivo": "Pix", "visto": "INV-1=1"}
     assert at_once(console, f"/cobrancas/{charge}/pagamento", payment) == [303, 409, 409, 409]
-    refund = {"valor": "10,00", "motivo": "Engano", "visto": "0.00"}
+    refund = {"valor": "10,00", "motivo": "Engano", "versao": 1}
     assert at_once(console, "/pagamentos/1/estorno", refund) == [303, 409, 409, 409]
 
     assert sql("select valor from transactions order by id") == [(Decimal(40),), (Decimal(-10),)]
@@ -40,7 +40,7 @@ def test_a_payment_or_a_refund_that_is_sent_several_times_is_recorded_once(conso
 
 def test_a_payment_is_not_typed_on_top_of_one_that_the_bank_is_reporting(console):
     charge = bill(1)
-    payment = {"valor": "100,00", "dia": today(), "motivo": "Comprovante", "visto": 0}
+    payment = {"valor": "100,00", "dia": today(), "forma": "pix", "motivo": "Comprovante", "visto": "INV-1=1"}
 
     with ThreadPoolExecutor(1) as pool, transaction():
         hear(1, "102.00")
@@ -67,22 +67,33 @@ def test_a_payment_moves_only_to_the_charge_that_was_shown(console):
     pay(1)
 
     def move(**fields):
-        status = console.submit("/pagamentos/1/cobranca", {"motivo": "Boleto trocado", **fields}).status_code
-        return status, scalar("select charge_id from payments")
+        response = console.submit("/pagamentos/1/cobranca", {"motivo": "Boleto trocado", **fields})
+        return response, scalar("select charge_id from allocations where valor > 0")
 
-    assert move(referencia="INV-9") == (404, first)
-    assert move(referencia="INV-3", conferida="INV-2") == (200, first)
-    assert move(referencia=" INV-3", conferida="INV-3") == (303, third)
-    assert "para outra cobrança" in console.html(f"/cobrancas/{first}").text
+    def shown(reference):
+        return BeautifulSoup(move(referencia=reference)[0].text, "html.parser").find(attrs={"name": "conferido"})[
+            "value"
+        ]
+
+    attempts = [
+        {"referencia": "INV-9"},
+        {"referencia": "INV-3", "conferido": shown("INV-2")},
+        {"referencia": " INV-3", "conferido": shown(" INV-3")},
+    ]
+    results = [(response.status_code, charge) for response, charge in (move(**fields) for fields in attempts)]
+    assert results == [(404, first), (200, first), (303, third)]
+    assert "para a cobrança INV-3" in console.html(f"/cobrancas/{first}").text
 
 
 def test_a_wrong_form_is_refused_with_its_reason_and_writes_nothing(console):
     charge = bill(1)
-    right = {"valor": "40,00", "dia": today(), "motivo": "Pix", "visto": 0}
+    right = {"valor": "40,00", "dia": today(), "forma": "pix", "motivo": "Pix", "visto": "INV-1=1"}
     wrongs = [
         ({"valor": "-5"}, "não é um valor positivo"),
         ({"dia": "31/02/2027"}, "não é uma data válida"),
         ({"dia": "2095-01-01"}, "futur"),
+        ({"forma": ""}, "a forma do pagamento"),
+        ({"juros": "40,00"}, "menores"),
         ({"motivo": "  "}, "Um campo está vazio"),
         ({"motivo": "a\x00b"}, "caractere inválido"),
     ]

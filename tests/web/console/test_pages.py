@@ -1,17 +1,19 @@
 """The pages of the less common states."""
 
+from typing import get_args
+
 import pytest
 
 from app.core.clock import today
-from app.ledger import review
-from app.ledger.billing import charges
+from app.core.statuses import ReviewReason
+from app.ledger import review_queue
 from app.ledger.billing.invoices import record_invoice
-from app.ledger.questions import REASONS
 from app.ledger.recording.record import record
 from app.sources.nfe import InvoiceNews
-from app.sources.reports import Doubt
+from app.sources.reports import Doubt, Reversed
 from app.web.console import words
 from tests.support import scalar, sql
+from tests.support.ledger import assign, cancel, day, payment_id, refund
 from tests.support.stories import attempt_all, bill, hear, pay
 
 pytestmark = pytest.mark.usefixtures("broker", "bank")
@@ -20,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("broker", "bank")
 def test_every_kind_of_review_is_shown_open_and_closed_and_leaves_no_code_untranslated(console):
     for number in range(1, 9):
         bill(number)
-    charges.cancel("INV-5", by="test")
+    cancel("INV-5")
     for number, valor in [(1, "60.00"), (2, "150.00"), (3, "100"), (4, "100"), (5, "100"), (6, "100"), (7, "100")]:
         pay(number, valor)
     pay(3, key="again")
@@ -31,19 +33,32 @@ def test_every_kind_of_review_is_shown_open_and_closed_and_leaves_no_code_untran
     pay(99)
     doubt = Doubt(reason="unreadable", key="x", detail="Ilegível.", evidence={"valor": "?"})
     record("main", [doubt], channel="api", origin="poll", start_day=today())
-    reviews = review.open_reviews()
-    assert {found["reason"] for found in reviews} == {*REASONS, "unreadable"} <= set(words.REASONS)
+    for number in range(11, 16):
+        bill(number)
+    pay(11, data_pagamento=day(3))
+    pay(12)
+    refund(payment_id("pay_12"), "10.00")
+    pay(12, valor_estornado="10.00")
+    pay(12, reference="INV-11")
+    pay(13, "200.00")
+    assign(payment_id("pay_13"), "INV-14", "100.00")
+    pay(13, "200.00", valor_estornado="10.00")
+    record("main", [Reversed(key="pay_15", external_id="bol_15")], channel="api", origin="poll", start_day=today())
+    reviews = review_queue.list_open()
+    assert {found["reason"] for found in reviews} == set(get_args(ReviewReason)) - {"bank_code", "repeated_lines"}
 
     for found in reviews:
         path = f"/revisoes/{found['id']}"
-        seen = console.html(path).select_one("#dismiss [name=visto]")["value"]
+        seen = [field["value"] for field in console.html(path).select("#dismiss [name=visto]")]
         assert console.submit(f"{path}/dismiss", {"motivo": "Conferido", "visto": seen}).status_code == 303
-        assert "Dispensada, por bia" in console.html(path).text
+        assert ", por bia, em" in console.html(path).text
 
     for (boleto,) in sql("select id from boletos"):
         console.html(f"/boletos/{boleto}")
+    for (payment,) in sql("select id from payments"):
+        console.html(f"/pagamentos/{payment}")
     assert {action for (action,) in sql("select action from audit_log")} <= set(words.ACTIONS)
-    assert [link.text for link in console.html("/retidos").select("a.cover")] == ["bol_99", "bol_8"]
+    assert [link.text for link in console.html("/retidos").select("a.cover")] == ["bol_11", "bol_99", "bol_8"]
 
 
 def test_a_review_shows_what_is_needed_to_decide_it(console):

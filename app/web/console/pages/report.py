@@ -10,6 +10,7 @@ from app.core.errors import InvalidInput
 from app.core.settings import settings
 from app.core.typed import read_day
 from app.ledger import report_files
+from app.ledger.recording.sources import NO_SOURCE
 from app.ledger.report import Basis, Report, period, report
 from app.web.console.rendering import page
 from app.web.console.routing import console_router
@@ -53,7 +54,7 @@ def on_screen(request: Request, choice: Chosen) -> Response:
         choice=choice,
         report=made,
         problem=problem,
-        sources=sorted(settings().sources),
+        sources=sorted({*settings().sources, NO_SOURCE}),
         last_month=period(),
         titles=report_files.TITLES,
     )

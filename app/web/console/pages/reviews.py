@@ -2,58 +2,63 @@
 
 from fastapi import Request, Response
 
-from app.core.errors import NotFound
-from app.core.typed import read_day, read_money
-from app.db.connection import connection
-from app.db.rows import Row, select_rows
-from app.ledger.review import Action, open_reviews, resolve, review_detail
+from app.core.errors import InvalidInput, NotFound
+from app.core.statuses import ReviewAction
+from app.db.rows import Row
+from app.ledger.corrections import reviews
+from app.ledger.corrections.gate import Caller, Corrected
+from app.ledger.review_queue import list_open, review_detail
 from app.ledger.story import charge_story
+from app.web.console.confirming import CorrectionForm, Look, Posted, correct
 from app.web.console.paging import PAGE_AND_ONE, Cursor, paged
 from app.web.console.rendering import page, redirect
-from app.web.console.routing import By, Id, Reason, Text, console_router
-from app.web.console.safeguards import check_unchanged, in_turn, second_look
+from app.web.console.routing import Id, console_router
 
 router = console_router()
 
 
 @router.get("/revisoes")
 def queue(request: Request, depois: Cursor = 0) -> Response:
-    return page(request, "reviews.html", **paged(request, open_reviews(depois, PAGE_AND_ONE), "depois"))
+    return page(request, "reviews.html", **paged(request, list_open(depois, PAGE_AND_ONE), "depois"))
 
 
 @router.get("/revisoes/{review_id}")
 def review(request: Request, review_id: Id) -> Response:
     found = _find(review_id)
     story = charge_story(found["charge_id"]) if found["charge_id"] else None
-    stated = _boleto_of(found["payment_id"]) if found["payment_id"] and not story else None
-    seen, following = _amounts(found), _after(review_id)
-    return page(request, "review.html", review=found, story=story, stated=stated, seen=seen, following=following)
+    return page(request, "review.html", review=found, story=story, following=_after(review_id))
+
+
+@router.post("/revisoes/{review_id}/reabertura")
+def reopen(request: Request, review_id: Id, form: Posted) -> Response:
+    def act(caller: Caller, form: CorrectionForm) -> Corrected:
+        return reviews.reopen(caller, review_id, form.motivo)
+
+    def then(result: Corrected) -> Response:
+        return redirect(request, f"/revisoes/{result.review_id}", "A resposta foi desfeita. Decida de novo.")
+
+    return correct(request, form, act, then)
 
 
 @router.post("/revisoes/{review_id}/{action}")
-def decide(
-    request: Request,
-    review_id: Id,
-    action: Action,
-    by: By,
-    motivo: Reason,
-    visto: Text,
-    referencia: Text = "",
-    conferida: Text = "",
-    valor: Text = "",
-    dia: Text = "",
-) -> Response:
-    amount, day = read_money(valor) if valor else None, read_day(dia) if dia else None
-    if referencia.strip() != conferida:
-        return second_look(referencia.strip())
-    with in_turn():
-        check_unchanged(visto, _amounts(_find(review_id)))
-        resolve(review_id, action, by=by, note=motivo, reference=conferida or None, valor=amount, day=day)
-    if not _find(review_id)["closed_at"]:
-        return redirect(request, f"/revisoes/{review_id}", "Registrado. A revisão continua aberta, com o que resta.")
-    if following := _after(review_id):
-        return redirect(request, following, f"Revisão nº {review_id} encerrada. Esta é a próxima.")
-    return redirect(request, "/revisoes", f"Revisão nº {review_id} encerrada.")
+def decide(request: Request, review_id: Id, action: ReviewAction, form: Posted) -> Response:
+    def act(caller: Caller, form: CorrectionForm) -> Corrected:
+        if action == "pay" and not form.forma:
+            raise InvalidInput("Informe a forma do pagamento.")
+        return reviews.resolve(caller, review_id, action, form.motivo, **form.options())
+
+    def then(_: Corrected) -> Response:
+        if not _find(review_id)["closed_at"]:
+            return redirect(
+                request, f"/revisoes/{review_id}", "Registrado. A revisão continua aberta, com o que resta."
+            )
+        if following := _after(review_id):
+            return redirect(request, following, f"Revisão nº {review_id} encerrada. Esta é a próxima.")
+        return redirect(request, "/revisoes", f"Revisão nº {review_id} encerrada.")
+
+    # One wrong digit in a reference would send a stranger the receipt.
+    look: Look = "always" if form.referencia else "if_credit" if action == "pay" else "never"
+    return correct(request, form, act, then, look)
 
 
 def _find(review_id: int) -> Row:
@@ -63,18 +68,6 @@ def _find(review_id: int) -> Row:
         raise NotFound("Esta revisão não existe.") from None
 
 
-def _boleto_of(payment_id: int) -> Row:
-    """What the source said of a payment that has no charge is the best clue to whose it is."""
-    with connection():
-        return select_rows(
-            "select b.* from payments p join boletos b on b.id = p.boleto_id where p.id = %(id)s", id=payment_id
-        )[0]
-
-
-def _amounts(review: Row) -> str:
-    return f"{review['valor']} {review['valor_estornado']}"
-
-
 def _after(review_id: int) -> str | None:
-    following = open_reviews(review_id, 1)
+    following = list_open(review_id, 1)
     return f"/revisoes/{following[0]['id']}" if following else None

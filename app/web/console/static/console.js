@@ -52,7 +52,7 @@ document.addEventListener("submit", async (event) => {
 
 // A preview speaks of what was chosen when it was made.
 document.addEventListener("change", ({ target }) => {
-  if (!target.closest("[data-result]")) target.form?.querySelector("[data-result]")?.replaceChildren();
+  if (target.name !== "motivo" && !target.closest("[data-result]")) target.form?.querySelector("[data-result]")?.replaceChildren();
   if (target.type === "file") {
     const { limit } = target.dataset;
     target.setCustomValidity(target.files[0]?.size > limit ? `O arquivo passa de ${limit / 2 ** 20} MB: divida-o.` : "");
@@ -63,11 +63,14 @@ document.addEventListener("click", ({ target }) => {
   const opener = target.closest("[data-opens]");
   if (opener) {
     const dialog = document.getElementById(opener.dataset.opens);
-    for (const [name, value] of new URLSearchParams(opener.dataset.fills)) {
-      dialog.querySelector("form").elements[name].value = value;
+    const form = dialog.querySelector("form");
+    if (opener.dataset.action) {  // One dialog serves every payment on the page.
+      form.reset();
+      form.setAttribute("action", opener.dataset.action);
     }
+    for (const [name, value] of new URLSearchParams(opener.dataset.fills)) form.elements[name].value = value;
     dialog.querySelector("[data-result]").replaceChildren();
-    showError(dialog.querySelector("form"), null);
+    showError(form, null);
     dialog.showModal();
   }
   // Choosing the same file again, once it has been corrected, must count as a change.

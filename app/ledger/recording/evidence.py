@@ -1,0 +1,104 @@
+"""Keeping each different thing that a channel says, and knowing it when it is said again."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NamedTuple
+
+from app.core.statuses import Channel
+from app.db.bulk import BulkInsert
+from app.db.statement import Statement
+from app.sources.reports import Doubt, Paid, Report, Reversed
+
+REVERSED = "reversed"
+LONGEST_EVIDENCE = 64_000
+
+Earlier = Literal["never", "with_these_keys", "with_other_keys"]
+
+_HEARD = Statement(
+    "reports_heard",
+    "select key, digest from reports where key = any(:keys::text[]) and source = :source and channel = :channel",
+)
+_INSERT = BulkInsert(
+    "insert_reports", "reports", "source, channel, key, digest, payment_id, origin, evidence", "on conflict do nothing"
+)
+
+
+class Fingerprint(NamedTuple):
+    key: str
+    digest: str
+    """For a payment, with colons between: of the money, of its boleto's keys, and of when its refunds changed."""
+
+
+class Heard:
+    """What a channel has said before under some keys."""
+
+    def __init__(self, source: str, channel: Channel, fingerprints: Iterable[Fingerprint]) -> None:
+        self._digests: defaultdict[str, list[str]] = defaultdict(list)
+        for key, digest in _HEARD.rows(source=source, channel=channel, keys=[key for key, _ in fingerprints]):
+            self._digests[key].append(digest)
+
+    def add(self, fingerprint: Fingerprint) -> None:
+        self._digests[fingerprint.key].append(fingerprint.digest)
+
+    def has(self, fingerprint: Fingerprint) -> bool:
+        """Schema 1 stored digests of the money alone. They serve until the payment is reported in another way."""
+        key, digest = fingerprint
+        earlier = self._digests.get(key, ())
+        return digest in earlier or (digest.partition(":")[0] in earlier and not any(":" in other for other in earlier))
+
+    def earlier(self, fingerprint: Fingerprint) -> Earlier:
+        """How this payment was reported before, if it was."""
+        digests = [digest for digest in self._digests.get(fingerprint.key, ()) if digest != REVERSED]
+        keys = [digest.split(":")[1] for digest in digests if ":" in digest]
+        if keys and fingerprint.digest.split(":")[1] not in keys:
+            return "with_other_keys"
+        return "with_these_keys" if digests else "never"
+
+
+def fingerprint(report: Report) -> Fingerprint:
+    if isinstance(report, Reversed):
+        return Fingerprint(report.key, REVERSED)
+    if isinstance(report, Doubt):
+        return Fingerprint(_digest(ascii(report.key), 16), "doubt")
+    digest = f"{_digest(_money_of(report))}:{_digest(_keys_of(report))}"
+    if report.as_of and (report.valor_estornado or report.chargeback_won):  # A dispute may be lost, won and lost again.
+        digest += f":{report.as_of.timestamp():.0f}"
+    return Fingerprint(report.key, digest)
+
+
+def keep(source: str, channel: Channel, origin: str, reports: Mapping[Fingerprint, tuple[int | None, Any]]) -> None:
+    """Each report comes with the id of its payment, and its evidence."""
+    shared = {"source": source, "channel": channel, "origin": origin}
+    _INSERT(
+        [
+            shared | {"key": key, "digest": digest, "payment_id": payment_id, "evidence": as_text(evidence)}
+            for (key, digest), (payment_id, evidence) in reports.items()
+        ]
+    )
+
+
+def as_text(evidence: Any) -> str:
+    # The standard library escapes what PostgreSQL would refuse, such as NUL or half a surrogate pair.
+    try:
+        text = json.dumps(evidence, default=str, separators=(",", ":"))
+    except RecursionError:
+        return '"(nested too deeply to keep)"'
+    return text if len(text) <= LONGEST_EVIDENCE else json.dumps(text[:LONGEST_EVIDENCE])
+
+
+def _money_of(paid: Paid) -> str:
+    money = (
+        f"{paid.valor_pago} {paid.data_pagamento} {paid.juros} {paid.desconto} {paid.tarifa}"
+        f" {paid.valor_estornado} {paid.data_credito}"
+    )
+    return f"{money} won" if paid.chargeback_won else money
+
+
+def _keys_of(paid: Paid) -> str:
+    return f"{paid.external_id!a} {paid.nosso_numero!a} {paid.reference!a} {paid.valor} {paid.data_vencimento}"
+
+
+def _digest(text: str, size: int = 8) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=size).hexdigest()

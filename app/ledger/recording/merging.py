@@ -1,0 +1,55 @@
+"""Making one payment of two that channels told of, and parting them again."""
+
+from app.ledger.recording import refunds
+from app.ledger.recording.pairing import combine
+from app.ledger.recording.payments import CHANNEL_KEYS, Payment, Refund
+from app.ledger.recording.working_set import WorkingSet
+
+
+def pair(rows: WorkingSet, payment: Payment, heard: Payment) -> None:
+    """A second channel has told of the payment."""
+    payment.set_facts(combine(payment.facts(), heard.facts()))
+    rows.index(payment)
+
+
+def merge(rows: WorkingSet, duplicate: Payment, original: Payment) -> None:
+    """The original takes over the duplicate's identity and refunds. The duplicate keeps what `separate` needs."""
+    before, its_refunds = original.facts(), [refund for refund in duplicate.refunds if refund.status != "voided"]
+    pair(rows, original, duplicate)
+    duplicate.withdraw("duplicate")
+    duplicate.duplicate_of, duplicate.before_merge = original.id, before
+    for name in CHANNEL_KEYS:
+        setattr(duplicate, name, None)
+    original.refunds_as_of = original.refunds_as_of or duplicate.refunds_as_of
+    if any(refund.channel == "manual" for refund in its_refunds):  # The provider's may be these.
+        its_refunds = sorted(its_refunds + _give_up_reported(original), key=lambda refund: refund.channel != "manual")
+    refunds.hand_over(rows, its_refunds, original)
+
+
+def separate(rows: WorkingSet, duplicate: Payment, original: Payment) -> None:
+    """The duplicate is a payment of its own again, all held, with what its channels have said since."""
+    before, merged = duplicate.before_merge, original.facts()
+    assert before
+    for name in CHANNEL_KEYS:
+        setattr(duplicate, name, None if getattr(before, name) else getattr(merged, name))
+    reported = []
+    if duplicate.api_key:
+        reported = _give_up_reported(original)
+        duplicate.refunds_as_of, original.refunds_as_of = original.refunds_as_of, None
+    original.set_facts(before)
+
+    duplicate.hold, duplicate.duplicate_of, duplicate.before_merge = "unmatched", None, None
+    duplicate.set_parts({charge_id: part for charge_id, part in duplicate.parts.items() if charge_id})
+    if before.is_typed:
+        merged.manual_key = None
+        duplicate.set_facts(combine(duplicate.facts(), merged))
+    refunds.hand_over(rows, reported, duplicate)
+    rows.index(duplicate)
+    rows.index(original)
+
+
+def _give_up_reported(payment: Payment) -> list[Refund]:
+    reported = [refund for refund in payment.refunds if refund.channel == "api" and refund.status != "voided"]
+    for refund in reported:
+        refund.status = "voided"
+    return reported

@@ -1,0 +1,212 @@
+"""The boletos and payments that a page of reports, or one correction, may touch. It needs the matching lock.
+
+They are read, changed in memory, and then `save` writes whatever differs from what was read.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import fields, replace
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from app.core.statuses import Channel
+from app.db.bulk import fresh_ids
+from app.db.statement import Statement
+from app.ledger.matching.boletos import Boleto, BoletoIndex, Keys, strip_zeros
+from app.ledger.recording.payments import CHANNEL_KEYS, Facts, Part, Payment, Refund
+from app.ledger.reviews import NewReview
+from app.sources.reports import KEY_NAMES, Reversed
+
+PAYMENT_COLUMNS = [field.name for field in fields(Payment) if field.name not in ("parts", "refunds")]
+REFUND_COLUMNS = [field.name for field in fields(Refund)]
+
+_BY_KEY = Statement(
+    "payments_by_key",
+    """
+    select id, boleto_id from payments where api_key = any(:api_keys::text[]) and (source = :source) is true
+    union select id, boleto_id from payments where file_key = any(:file_keys::text[]) and (source = :source) is true
+    """,
+)
+_PAYMENTS = Statement(
+    "related_payments",
+    f"""
+    select {", ".join(PAYMENT_COLUMNS)} from payments
+    where id = any(:ids::bigint[] || array(
+              select id from payments where boleto_id = any(:boleto_ids::bigint[])
+              union all select payment_id from unnest(:charge_ids::bigint[]) charges (id),
+                        lateral (select payment_id from allocations where charge_id = charges.id offset 0) theirs))
+      and (id = any(:ids::bigint[]) or hold is not null
+           or case :unpaired_in when 'api' then api_key is null when 'file' then file_key is null else true end)
+    order by id
+    """,
+)
+_PARTS = Statement(
+    "parts_of_payments",
+    """
+    select payment_id, charge_id, valor, juros, desconto, credito from allocations
+    where payment_id = any(:ids::bigint[]) order by payment_id, transaction_id
+    """,
+)
+_REFUNDS = Statement(
+    "refunds_of_payments",
+    f"""
+    select payment_id, {", ".join(REFUND_COLUMNS)} from refunds
+    where payment_id = any(:ids::bigint[]) order by id + 0
+    """,
+)
+_REVERSALS = Statement(
+    "waiting_reversals",
+    f"""
+    select key, day, {", ".join(KEY_NAMES)} from (
+        select * from reversals where key = any(:keys::text[])
+        union select * from reversals where external_id = any(:external_ids::text[])
+        union select * from reversals where reference = any(:references::text[])
+        union select * from reversals
+              where ltrim(nosso_numero, '0') = any(:numbers::text[]) and nosso_numero is not null
+        offset 0
+    ) named where source = :source
+    """,
+)
+_FACTS = TypeAdapter(Facts)
+
+
+class WorkingSet:
+    def __init__(self, expected: int = 1) -> None:
+        self.boletos = BoletoIndex()
+        self.payments: dict[int, Payment] = {}
+        self.reversals: dict[tuple[str, str], Reversed] = {}
+        """By source and key: those whose payment has not been found."""
+        self.reviews: list[NewReview] = []
+        """To be opened. One of a held payment is dropped if that is no longer held for its reason."""
+        self.as_read: dict[object, Any] = {}
+        """A copy of each stored boleto, payment and reversal."""
+        self._index: defaultdict[tuple[object, ...], dict[Payment, None]] = defaultdict(dict)
+        self._ids: dict[str, Iterator[int]] = {table: fresh_ids(table, expected) for table in ("boletos", "payments")}
+        self._ids["refunds"] = fresh_ids("refunds", 1)
+
+    def with_key(self, source: str, channel: Channel, key: str) -> Payment | None:
+        name = f"{channel}_key"
+        return next((p for p in self._index.get((name, source, key), ()) if getattr(p, name) == key), None)
+
+    def of_boleto(self, boleto: Boleto) -> list[Payment]:
+        return [payment for payment in self._index.get(("boleto", boleto.id), ()) if payment.boleto_id == boleto.id]
+
+    def on_charge(self, charge_id: int | None) -> list[Payment]:
+        return [payment for payment in self._index.get(("charge", charge_id), ()) if charge_id in payment.charge_ids]
+
+    def boleto_of(self, payment: Payment) -> Boleto:
+        assert payment.boleto_id
+        return self.boletos.by_id[payment.boleto_id]
+
+    def index(self, payment: Payment) -> None:
+        """Call this again once it has gained a key, a boleto or a charge."""
+        self.payments[payment.id] = payment
+        self._index["boleto", payment.boleto_id][payment] = None
+        for charge_id in payment.charge_ids:
+            self._index["charge", charge_id][payment] = None
+        for name in CHANNEL_KEYS:
+            if key := getattr(payment, name):
+                self._index[name, payment.source, key][payment] = None
+
+    def add_payment(self, payment: Payment) -> None:
+        """All of it is held, to begin with."""
+        payment.id = next(self._ids["payments"])
+        payment.set_parts({})
+        self.index(payment)
+
+    def new_boleto(self, source: str, charge_id: int | None) -> Boleto:
+        return self.boletos.add(Boleto(next(self._ids["boletos"]), source, charge_id, status="erro"))
+
+    def new_refund(self, payment: Payment, channel: Channel, valor: Decimal, day: date | None) -> Refund:
+        refund = Refund(id=next(self._ids["refunds"]), channel=channel, valor=valor, day=day)
+        payment.refunds.append(refund)
+        return refund
+
+    def load_reported(self, source: str, channel: Channel, payment_keys: list[str], keys: Sequence[Keys]) -> None:
+        """All that those reports could be about. Payments that their channel has told apart from them are left out."""
+        api_keys, file_keys = (payment_keys, []) if channel == "api" else ([], payment_keys)
+        known = _BY_KEY.rows(source=source, api_keys=api_keys, file_keys=file_keys)
+        self._load_matches(source, keys, api_keys, ids=[boleto_id for _, boleto_id in known])
+        self.load_payments([payment_id for payment_id, _ in known], unpaired_in=channel)
+        held = any(payment.hold for payment in self.payments.values())
+        if held or self.reversals or any(boleto.assigned for boleto in self.boletos.by_id.values()):
+            self.load_payments()  # What becomes of these depends on the payments of every channel.
+
+    def load_orphans(self, source: str, boleto_ids: Collection[int]) -> None:
+        self._load_matches(source, (), (), ids=boleto_ids)
+        self.load_payments()
+
+    def load_boletos(self, *, ids: Iterable[int] = (), charge_ids: Iterable[int] = ()) -> None:
+        self._keep_copies(self.boletos.load(ids=ids, charge_ids=charge_ids))
+
+    def load_payments(
+        self, ids: Collection[int] = (), charge_ids: Collection[int] = (), *, unpaired_in: Channel | None = None
+    ) -> None:
+        """Those, and the payments of those charges, and of every boleto here and its charge."""
+        boletos = self.boletos.by_id.values()
+        rows = _PAYMENTS.rows(
+            ids=list(ids),
+            boleto_ids=[boleto.id for boleto in boletos if boleto.status != "pendente"],
+            charge_ids=[
+                *charge_ids,
+                *{boleto.charge_id for boleto in boletos if boleto.charge_id},
+                *(charge.id for charge in self.boletos.named_charges.values()),
+            ],
+            unpaired_in=unpaired_in,
+        )
+        found = (Payment(**dict(zip(PAYMENT_COLUMNS, row, strict=True))) for row in rows)
+        if payments := {payment.id: payment for payment in found if payment.id not in self.payments}:
+            _fill_in(payments)
+            for payment in payments.values():
+                self.as_read[payment] = payment.copy()
+                self.index(payment)
+            if missing := {p.boleto_id for p in payments.values() if p.boleto_id} - self.boletos.by_id.keys():
+                self.load_boletos(ids=missing)
+                self.load_payments(unpaired_in=unpaired_in)
+
+    def _load_matches(self, source: str, keys: Sequence[Keys], api_keys: Sequence[str], ids: Iterable[int]) -> None:
+        """An orphan or a waiting reversal will be matched again, which needs all that its own keys could mean."""
+        while True:
+            boletos = self.boletos.load_reported(source, keys, ids)
+            self._keep_copies(boletos)
+            references = [*(key.reference for key in keys), *(boleto.charge_reference for boleto in boletos)]
+            reversals = self._load_reversals(source, api_keys, [*keys, *boletos], references)
+            keys, api_keys, ids = [*(boleto for boleto in boletos if boleto.charge_id is None), *reversals], (), ()
+            if not keys:
+                return
+
+    def _load_reversals(
+        self, source: str, api_keys: Sequence[str], keys: Sequence[Keys], references: list[str | None]
+    ) -> list[Reversed]:
+        rows = _REVERSALS.rows(
+            source=source,
+            keys=list(api_keys),
+            external_ids=[key.external_id for key in keys if key.external_id],
+            references=list(filter(None, references)),
+            numbers=[strip_zeros(key.nosso_numero) for key in keys if key.nosso_numero],
+        )
+        found = {
+            (source, key): Reversed(key=key, day=day, **dict(zip(KEY_NAMES, stated, strict=True)))
+            for key, day, *stated in rows
+            if (source, key) not in self.reversals
+        }
+        self.reversals |= found
+        self.as_read |= found
+        return list(found.values())
+
+    def _keep_copies(self, boletos: Iterable[Boleto]) -> None:
+        self.as_read |= {boleto: replace(boleto) for boleto in boletos}
+
+
+def _fill_in(payments: dict[int, Payment]) -> None:
+    parts: defaultdict[int, dict[int | None, Part]] = defaultdict(dict)
+    for payment_id, charge_id, valor, juros, desconto, credito in _PARTS.rows(ids=list(payments)):
+        parts[payment_id][charge_id] = Part(valor=valor, juros=juros, desconto=desconto, credito=credito)
+    for payment_id, *values in _REFUNDS.rows(ids=list(payments)):
+        payments[payment_id].refunds.append(Refund(**dict(zip(REFUND_COLUMNS, values, strict=True))))
+    for payment in payments.values():
+        payment.set_parts(parts[payment.id])
+        payment.before_merge = payment.before_merge and _FACTS.validate_python(payment.before_merge)
