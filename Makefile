@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: help demo dev test lint format chaos bench requirements
+.PHONY: help demo dev test lint format chaos model bench requirements
 
 help: ## List these targets.
 	@sed -n 's/^\([a-z]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-13s %s\n", $$1, $$2}'
@@ -30,6 +30,9 @@ format: .venv/installed-dev ## Mend what ruff can.
 
 chaos: .venv/installed ## Run the crash suite; ARGS="--seed 7 --payments 2000" changes it.
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+model: .venv/installed-dev ## Hold the ledger against true cash; ARGS="--histories 5000" shortens it.
+	$(BIN)/python -m tests.model $(ARGS)
 
 bench: .venv/installed-dev ## Run the benchmarks.
 	$(BIN)/python -m benchmarks $(ARGS)
