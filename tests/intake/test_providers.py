@@ -144,3 +144,29 @@ def test_inter_is_read_again_for_as_long_as_it_answers_404(inter):
     fetch("main")
     fetch("main")
     assert ledger() == ([80], ["paid"])
+
+
+def test_a_chargeback_that_mercado_pago_reimburses_brings_the_money_back(mercado_pago):
+    mercado_pago.pay(1)
+    fetch("main")
+    mercado_pago.update(1, status="charged_back", status_detail="in_process")
+    fetch("main")
+    assert ledger() == ([80, -80], ["pending"])
+    mercado_pago.update(1, status_detail="reimbursed")
+    fetch("main")
+    assert (ledger(), open_reviews()) == (([80, -80, 80], ["paid"]), [])
+
+
+def test_mercado_pagos_refunds_count_on_their_own_days_and_an_odd_list_holds_nothing_up(mercado_pago):
+    made = {"status": "approved", "amount": 10, "date_created": f"{days_ago(1)}T12:00:00.000-04:00"}
+    mercado_pago.pay(1, date_approved=str(days_ago(3)), transaction_amount_refunded=10, refunds=[made])
+    fetch("main")
+    mercado_pago.update(1, transaction_amount_refunded=25, refunds="?")
+    fetch("main")
+    assert sql("select valor, day from refunds order by id") == [(10, days_ago(1)), (15, days_ago(0))]
+
+
+def test_asaas_says_how_it_was_paid_and_when_it_was_refunded(asaas, tell):
+    made = {"status": "DONE", "value": 10, "dateCreated": f"{days_ago(1)} 10:28:40"}
+    tell("PARTIALLY_REFUNDED", asaas.pay(1, days_ago(2), billingType="PIX", refunds=[made]))
+    assert sql("select method, day from payments join refunds on payment_id = payments.id") == [("pix", days_ago(1))]

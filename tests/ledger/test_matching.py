@@ -257,3 +257,40 @@ def test_refunding_a_held_payment_closes_its_review():
     hear(paid())
     hear(Reversed(key="pay_1"))
     assert reviews() == []
+
+
+@pytest.mark.parametrize(
+    ("stated", "matches"),
+    [
+        ({"valor": "100.00", "valor_pago": "40.00"}, True),
+        ({"valor": "90.00", "reference": "INV-1"}, True),
+        ({"valor_pago": "103.00", "juros": "3.00"}, True),
+        ({"valor": "90.00"}, False),
+        ({"valor_pago": "90.00"}, False),
+    ],
+)
+@pytest.mark.parametrize("charge_first", [True, False])
+def test_a_nosso_numero_needs_one_more_fact_to_agree(stated, matches, charge_first):
+    if charge_first:
+        load()
+    hear(line(**stated), channel="file")
+    load()
+    settle_all()
+    conflicts = sql("select charge_id from reviews where reason = 'conflict' and closed_at is null")
+    assert (len(entries()), conflicts) == ((1, []) if matches else (0, [(1,)]))
+
+
+@pytest.mark.parametrize(("moved", "matches"), [(-36, False), (-21, True), (150, True), (186, False)])
+def test_an_unpaid_boleto_matches_a_due_date_that_was_moved(moved, matches):
+    load(due=day())
+    hear(line(valor="100.00", data_vencimento=day(moved)), channel="file")
+    assert (charge()[0] == "paid") == matches
+
+
+@pytest.mark.parametrize("api_first", [True, False])
+def test_a_payment_that_two_channels_date_differently_takes_the_apis_day(api_first):
+    load()
+    told = [(paid(data_pagamento=day(-2)), "api"), (line(), "file")]
+    for item, channel in told if api_first else reversed(told):
+        hear(item, channel=channel)
+    assert scalar("select data_pagamento from payments") == day(-2)
