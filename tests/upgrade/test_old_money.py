@@ -69,7 +69,7 @@ def test_a_waiver_can_be_taken_back_and_a_credit_split():
 
 def test_an_unmatched_payment_settles_when_it_comes_again_with_a_reference(old):
     register([draft(77, external_id=None, nosso_numero=None)])
-    hear(replace(as_stored(old["payment_ids"]["bol_UNMATCHED"]), reference="INV-77"))
+    hear(replace(as_stored(*old["payment_ids"]["bol_UNMATCHED"]), reference="INV-77"))
     assert cash("INV-77") > 0
 
 
