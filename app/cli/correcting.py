@@ -38,13 +38,11 @@ def caller(payment_version: int | None, charge_versions: list[str] | None) -> "C
 
 
 def read(**typed: str | None) -> dict[str, Any]:
-    """Options whose name ends in "day" are days, and the others amounts."""
-    from app.core.typed import read_day, read_money
+    """Amounts and days, as they were typed."""
+    from app.core.typed import read_day, read_money, read_money_or_zero
 
-    return {
-        name: None if text is None else (read_day if name.endswith("day") else read_money)(text)
-        for name, text in typed.items()
-    }
+    readers = {"day": read_day, "credit_day": read_day, "valor": read_money, "juros": read_money_or_zero}
+    return {name: None if text is None else readers[name](text) for name, text in typed.items()}
 
 
 def print_charges(result: "Corrected") -> None:

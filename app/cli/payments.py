@@ -69,7 +69,7 @@ def unassign(
     from app.ledger.corrections.assignments import unassign
 
     result = unassign(caller(payment_version, charge_version), payment_id, note, origin=origin, **read(valor=valor))
-    print(f"Payment {payment_id} is held.")
+    print(f"{'That much of payment' if valor else 'Payment'} {payment_id} is held, and in review.")
     print_charges(result)
 
 

@@ -100,5 +100,5 @@ def reopen(
     from app.ledger.corrections.reviews import reopen
 
     result = reopen(caller(payment_version, charge_version), review_id, note)
-    print(f"Review {result.review_id} asks again.")
+    print(f"Review {result.review_id} asks again." if result.review_id else "It is taken back, and no doubt is left.")
     print_charges(result)

@@ -40,6 +40,7 @@ ReviewReason = Literal[
     "cancelled_charge",
     "like_refund",
     "split_refund",
+    "chargeback_won",
     "unmatched_refund",
     "unreadable",
     "bank_code",

@@ -7,7 +7,7 @@ from decimal import Decimal
 from app.core.clock import day_of
 from app.core.errors import InvalidInput
 from app.core.fields import MAX_MONEY
-from app.core.money import CENT, brl, reais
+from app.core.money import CENT, ZERO, brl, reais
 from app.core.text import printable
 
 YEARS = range(1990, 2100)
@@ -55,6 +55,10 @@ def read_money(text: str) -> Decimal:
         raise InvalidInput(f"{quote(text)} não é um valor positivo em reais, como 1.234,56.")
     whole = parts["whole"].replace(parts["group"] or " ", "")
     return check_money(Decimal(f"{whole}.{parts['fraction'] or 0}"))
+
+
+def read_money_or_zero(text: str) -> Decimal:
+    return read_money(text) if _CURRENCY.sub("", text.strip()).strip("0,. ") else ZERO
 
 
 def check_money(amount: Decimal) -> Decimal:

@@ -1,4 +1,9 @@
-"""Named SQL for the hot paths, where building and planning a query would cost more than running it."""
+"""Named SQL for the hot paths, where building and planning a query would cost more than running it.
+
+A plan is made once, perhaps while its tables are tiny, when any index seems as good as another. So some queries write
+`id + 0`, `text || ''` or `(condition) is true` to keep a condition off the wrong index, and `offset 0` to keep a
+subquery a lookup of its own. tests/db/test_plans.py fails where one is missing.
+"""
 
 import re
 from typing import Any

@@ -34,7 +34,7 @@ _ACTIONS: dict[str, list[ReviewAction]] = {
     "like_refund": ["refund", "dismiss"],
     "other_charge": ["assign", "dismiss"],
     "split_refund": ["assign", "dismiss"],
-    "unmatched_refund": ["dismiss"],
+    "chargeback_won": ["dismiss"],
 }
 
 
@@ -74,8 +74,10 @@ def actions_for(review: Row) -> list[ReviewAction]:
         return []
     if review["reason"] in _ACTIONS:
         return _ACTIONS[review["reason"]]
-    if review["reason"] == "bank_code" and review["payment_id"]:
+    if review["reason"] in ("bank_code", "unmatched_refund") and review["payment_id"]:
         return ["refund", "dismiss"]
+    if review["reason"] == "unmatched_refund":
+        return ["dismiss"]
     actions: list[ReviewAction] = ["pay", "dismiss"]
     if review["reason"] in OF_A_BALANCE:
         if review["on_charge"]:
@@ -86,8 +88,8 @@ def actions_for(review: Row) -> list[ReviewAction]:
 
 
 def can_reopen(review: Row) -> bool:
-    """What a review of a balance, a credit or held money offers can be done from the charge or the payment."""
-    if review["reason"] == "near_miss":
-        return review["resolution"] in ("assign", "dismiss")
-    answered = review["closed_at"] and review["closed_by"] != "liquida"
-    return bool(answered) and review["reason"] not in (*OF_HELD_MONEY, *OF_CREDIT, *OF_A_BALANCE)
+    """A payment, a refund or a move that answered any other review is taken back on the payment itself."""
+    answers = {"near_miss": "assign", "like_refund": "refund", "amount_changed": "accept"}
+    if review["reason"] in answers:
+        return review["resolution"] in ("dismiss", answers[review["reason"]])
+    return review["resolution"] == "dismiss" and review["reason"] not in (*OF_HELD_MONEY, *OF_CREDIT, *OF_A_BALANCE)

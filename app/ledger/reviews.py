@@ -13,11 +13,10 @@ from app.db.statement import Statement
 from app.outbox.events import NewEvent, publish
 
 DETAILS: dict[ReviewReason, str] = {
-    "unmatched": "Nenhuma cobrança corresponde a este pagamento.",
+    "unmatched": "Este dinheiro não está em nenhuma cobrança, e nada diz de qual é.",
     "conflict": "Os dados deste pagamento não confirmam uma única cobrança.",
     "near_miss": "Parece um pagamento que já consta nesta cobrança. É o mesmo, ou é outro?",
     "future": "O pagamento foi informado com uma data que ainda não chegou.",
-    "amount_changed": "O mesmo pagamento foi informado de novo, com outro valor.",
     "other_charge": "Os dados deste pagamento agora apontam para outra cobrança.",
     "short": "O pagamento não cobre a cobrança.",
     "reopened": "A cobrança voltou a ter saldo em aberto.",
@@ -26,6 +25,7 @@ DETAILS: dict[ReviewReason, str] = {
     "cancelled_charge": "Há um pagamento em uma cobrança cancelada ou substituída.",
     "like_refund": "O provedor informou um estorno que pode ser o que já foi registrado à mão. É o mesmo, ou é outro?",
     "split_refund": "O estorno é de um pagamento dividido, e o provedor não diz de qual cobrança. Saiu desta.",
+    "chargeback_won": "Uma contestação foi ganha. Se este estorno, registrado à mão, era ela, anule-o.",
     "unmatched_refund": "O provedor informou um estorno, mas não se sabe de qual pagamento. Nada foi lançado.",
 }
 

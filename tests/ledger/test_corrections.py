@@ -111,7 +111,7 @@ def test_a_changed_amount_is_accepted_and_that_can_be_taken_back():
     assert (charge()[0], figures("gross", "refunds"), reviews()) == ("paid", ("100.00", "0.00"), [])
 
     answers.reopen(ANA, question, NOTE)
-    resolve("accept", question, valor=D("10.00"))
+    resolve("dismiss", question)
     assert charge() == ("pending", "90.00")
 
 
@@ -227,3 +227,58 @@ def test_refunds_that_race_from_one_view_are_recorded_once(configure):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(from_a_tab, range(8)))
     assert scalar("select count(*) from refunds") == 1
+
+
+@pytest.mark.parametrize("held_as", ["future", "near_miss"])
+def test_a_held_payment_that_comes_again_with_other_keys_goes_to_their_charge(held_as):
+    if held_as == "near_miss":
+        type_in(method="pix")
+    hear(paid(1, data_pagamento=day(30 if held_as == "future" else 0)))
+    hear(paid(1, external_id="bol_2"))
+    assert (balances()[1], reviews()) == ("0.00", [])
+
+
+@pytest.mark.parametrize("name", ["desconto", "tarifa", "juros"])
+def test_a_part_that_is_stated_otherwise_is_asked_about(name):
+    hear(paid(1, **{name: "9.00"}))
+    hear(paid(1, **{name: "2.00"}))
+    assert figures(name) == ("9.00",)
+    resolve("accept", review_id("amount_changed"))
+    assert figures(name) == ("2.00",)
+
+
+def test_a_day_that_is_stated_otherwise_is_asked_about_and_a_credit_day_replaced():
+    hear(paid(data_pagamento=day(-40), data_credito=day(-39)))
+    hear(paid(data_credito=day(1)))
+    resolve("accept")
+    assert sql("select data_pagamento, data_credito from payments") == [(day(), day(1))]
+
+
+def test_a_waiver_that_a_desconto_makes_needless_is_no_credit():
+    hear(paid(1, "95.00"))
+    resolve("accept")
+    hear(paid(1, "95.00", desconto="5.00"))
+    assert (figures("credit", "abono", "desconto"), reviews()) == (("0.00", "0.00", "5.00"), [])
+
+
+def test_a_move_is_still_a_repeat_after_some_of_it_has_moved_on():
+    hear(paid(1, "300.00"))
+    assign(1, "INV-2", "100.00", origin="INV-1")
+    assign(1, "INV-3", "10.00", origin="INV-2")
+    with pytest.raises(Conflict, match="já foi registrado"):
+        assign(1, "INV-2", "100.00", origin="INV-1")
+
+
+def test_an_answer_that_moved_money_is_taken_back_by_moving_it_and_not_by_asking_again():
+    hear(paid(1, reference="INV-1"))
+    hear(paid(1, reference="INV-2"))
+    question = review_id("other_charge")
+    resolve("assign", question)
+    with pytest.raises(Conflict, match="desfazer"):
+        answers.reopen(ANA, question, NOTE)
+
+
+def test_another_customers_paid_charge_is_no_agreement():
+    hear(paid(2))
+    with pytest.raises(Conflict, match="outro cliente"):
+        charges.replace(ANA, ["INV-1"], "INV-2", NOTE)

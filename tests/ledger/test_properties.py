@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.core.clock import now
 from app.core.errors import InvalidInput
 from app.core.statuses import ReviewAction
 from app.ledger.corrections import assignments, charges
@@ -100,6 +101,8 @@ def act_at_random(chance):
         lambda: answers.reopen(ANA, review, NOTE),
         lambda: type_in(chance.choice(["100.00", "40.00"]), reference, method=chance.choice([None, "pix", "boleto"])),
         lambda: refund(payment, valor or "10.00"),
+        lambda: report(paid(chance.randint(1, 5), key=f"p{review}", chargeback_won=True, as_of=now())),
+        lambda: report(paid(chance.randint(1, 5), key=f"p{review}", data_pagamento=day(chance.choice([-40, 0, 3])))),
         lambda: void(payment),
         lambda: void(scalar("select max(payment_id) from refunds where id = %s", refund_id) or 1, refund_id),
         lambda: assign(payment, reference, valor),

@@ -17,6 +17,7 @@ from app.ledger.settlement.settle import settle
 from app.sandbox.waiting import wait_for
 from tests.support import scalar, sql
 from tests.support.ledger import (
+    assign,
     broken_invariants,
     charge,
     entries,
@@ -175,3 +176,21 @@ def test_a_fault_at_any_step_rolls_everything_back(table, when):
     sql("drop function fault cascade")
     assert settle(1)
     assert (charge()[0], scalar("select count(*) from deliveries")) == ("paid", 1)
+
+
+def test_a_correction_does_not_deadlock_with_a_worker_on_two_split_payments():
+    for n in (1, 2, 3):
+        load(n)
+    hear(paid(1, "150.00"), paid(2, "150.00"))
+    assign(1, "INV-3", "50.00")
+    assign(2, "INV-3", "50.00")
+    report(paid(1, "150.00", valor_estornado="120.00"), paid(2, "150.00", valor_estornado="120.00"))
+
+    with ThreadPoolExecutor(1) as pool:
+        with transaction():
+            sql("select from boletos where id = 2 for no key update")
+            moving = pool.submit(assign, 2, "INV-1", origin="INV-2")
+            wait_for(lambda: scalar(BLOCKED))
+            assert settle(2)
+        moving.result()
+    assert broken_invariants() == []

@@ -1,9 +1,13 @@
 """A provider's refunds and typed ones, side by side."""
 
+from datetime import timedelta
+
 import pytest
 
+from app.core.clock import now
 from app.core.errors import Conflict, InvalidInput, MayRepeat
 from app.ledger.corrections import reviews as answers
+from app.sources.reports import Reversed
 from tests.support import column, sql
 from tests.support.ledger import (
     ANA,
@@ -13,9 +17,11 @@ from tests.support.ledger import (
     day,
     figures,
     hear,
+    line,
     load,
     paid,
     refund,
+    report,
     resolve,
     review_id,
     reviews,
@@ -136,3 +142,66 @@ def test_a_providers_refund_of_a_split_payment_asks_whose_it_was():
 
     resolve("assign", review_id("split_refund"))
     assert (charge("INV-1")[1], charge("INV-2")[1], reviews()) == ("10.00", "0.00", [("reopened", "10.00")])
+
+
+def test_an_answer_that_cut_a_refund_in_two_is_taken_back_whole():
+    refund(1, "120.00")
+    provider_says("120.00")
+    question = review_id("like_refund")
+    resolve("refund", question)
+    answers.reopen(ANA, question, NOTE)
+    resolve("dismiss", review_id("like_refund"))
+    assert refunded() == "120.00"
+
+
+def test_an_answer_is_not_taken_back_once_the_typed_refund_is_gone():
+    typed = refund(1, "30.00")
+    provider_says("30.00")
+    question = review_id("like_refund")
+    resolve("refund", question)
+    void(1, typed)
+    with pytest.raises(Conflict, match="mudaram"):
+        answers.reopen(ANA, question, NOTE)
+
+
+def test_a_refund_that_empties_one_part_and_bites_another_can_be_moved_to_the_other():
+    assign(1, "INV-2", "100.00")
+    provider_says("150.00")
+    resolve("assign", review_id("split_refund"))
+    assert (charge("INV-1")[1], charge("INV-2")[1]) == ("100.00", "50.00")
+
+
+def test_a_chargeback_that_is_won_returns_to_the_part_that_it_left():
+    assign(1, "INV-2", "100.00")
+    provider_says("100.00", as_of=now() - timedelta(hours=1))
+    refund(1, "30.00", reference="INV-1")
+    provider_says(chargeback_won=True, as_of=now())
+    assert (charge("INV-1")[1], charge("INV-2")[1], reviews()) == ("30.00", "0.00", [("reopened", "30.00")])
+
+
+@pytest.mark.parametrize("answered", [False, True])
+def test_a_chargeback_that_was_also_typed_and_then_won_comes_back_or_is_asked_about(answered):
+    typed = refund(1, "200.00")
+    provider_says("200.00", as_of=now() - timedelta(hours=1))
+    if answered:
+        resolve("dismiss", review_id("like_refund"))
+    provider_says(chargeback_won=True, as_of=now())
+    assert ("chargeback_won" in dict(reviews())) == (not answered)
+
+    void(1, typed)
+    assert (charge()[0], refunded(), reviews()) == ("paid", "0.00", [("overpaid", "100.00")])
+
+
+@pytest.mark.parametrize("keys", [{"external_id": "bol_2", "day": -60}, {"nosso_numero": "2", "maybe_old": True}])
+def test_a_reversal_that_waits_does_not_claim_a_later_payment(keys):
+    hear(Reversed(key="old", valor="100.00", **keys | ({"day": day(-60)} if "day" in keys else {})))
+    hear(line(2), channel="file")
+    assert (charge("INV-2")[0], refunded()) == ("paid", "0.00")
+
+
+def test_no_receipt_goes_out_while_a_refund_waits_to_be_settled(mailbox):
+    report(paid(1, "200.00", data_pagamento=day(-30), valor_estornado="200.00"))
+    attempt_all()
+    hear()
+    attempt_all()
+    assert (mailbox.messages, column("select status from deliveries")) == ([], ["cancelled"])

@@ -229,3 +229,68 @@ def test_a_reversal_never_claims_a_payment_that_was_only_typed():
     type_in("10000.00", method="boleto")
     hear(Reversed(key="pay_1", external_id="bol_1"))
     assert (figures("refunds"), reviews()[-1][0]) == (("0.00",), "unmatched_refund")
+
+
+def test_the_banks_report_replaces_typed_juros_and_credit_day():
+    load()
+    type_in(method="boleto", juros=D("10.00"), credit_day=day(60))
+    hear(paid())
+    assert (charge()[0], sql("select juros, data_credito from payments")) == ("paid", [(0, None)])
+
+
+def test_a_report_dated_in_the_future_is_held_though_it_is_like_a_typed_boleto():
+    load()
+    type_in(method="boleto")
+    hear(paid(data_pagamento=day(4)))
+    assert reviews() == [("future", "100.00")]
+    hear(paid(valor_estornado="1.00"))
+    assert figures("payments", "refunds") == ("1", "1.00")
+
+
+def test_a_report_that_only_a_typed_payment_tied_to_a_charge_is_held_again_when_that_is_voided():
+    load()
+    typed = type_in(method="pix")
+    hear(paid(9))
+    payments.merge(ANA, 2, typed, NOTE)
+    void(typed)
+    assert (charge()[0], reviews()) == ("pending", [("unmatched", "100.00")])
+
+
+def test_parting_two_payments_leaves_the_reported_one_all_that_sources_have_said_since():
+    load()
+    hear(paid())
+    typed = type_in(method="pix", another=True)
+    payments.merge(ANA, typed, 1, NOTE)
+    hear(line(tarifa="2.00"), channel="file")
+    assign(typed, "INV-1")
+    stored = sql("select api_key, file_key, manual_key is not null, tarifa from payments order by id")
+    assert stored == [("pay_1", "line_1", False, 2), (None, None, True, 0)]
+
+
+def test_two_unmatched_payments_can_be_parted_after_their_charge_has_come():
+    hear(paid(9))
+    hear(line(9), channel="file")
+    payments.merge(ANA, 2, 1, NOTE)
+    load(9)
+    assign(2, "INV-9")
+    assert figures("gross", "credit") == ("200.00", "100.00")
+
+
+def test_voiding_a_typed_payment_does_not_keep_two_reported_ones_from_being_parted():
+    load()
+    typed = type_in(method="boleto", on=-20)
+    hear(paid(data_pagamento=day(-20)))
+    hear(line(), channel="file")
+    question = review_id()
+    resolve("dismiss")
+    void(typed)
+    answers.reopen(ANA, question, NOTE)
+    assert reviews() == [("near_miss", "100.00")]
+
+
+def test_payments_that_share_neither_amount_nor_charge_cannot_be_merged():
+    load(1)
+    load(2)
+    hear(paid(1))
+    with pytest.raises(Conflict, match="nem o valor"):
+        payments.merge(ANA, type_in("7.00", "INV-2", method="cash"), 1, NOTE)

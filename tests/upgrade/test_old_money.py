@@ -83,3 +83,8 @@ def test_a_waiting_receipt_gives_all_that_paid_its_charge(mailbox):
     attempt_all()
     [receipt] = [letter for letter in mailbox.messages if letter.to.startswith("two-payments")]
     assert "Valor pago: R$ 900,00" in receipt.text
+
+
+def test_a_reversal_that_was_passed_over_is_put_to_a_person():
+    resolve("refund", scalar("select id from reviews where reason = 'unmatched_refund'"), valor=D("100.00"))
+    assert cash("REVERSED-FILED") == 0

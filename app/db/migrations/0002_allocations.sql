@@ -26,7 +26,7 @@ alter table payments
     add method        text check (method in ('pix', 'transfer', 'cash', 'card', 'boleto')),  -- Null if not stated.
     add refunds_as_of timestamptz,          -- When the provider last changed its refunds, if it says.
     add duplicate_of  bigint references payments,
-    add before_merge  jsonb,                -- On a duplicate: what the other payment was, so that they can be parted.
+    add before_merge  jsonb,                -- On a duplicate: what it and the other were, so that they can be parted.
     add version       integer not null default 1,
     drop constraint payments_hold_check,
     add constraint payments_hold_check
@@ -51,7 +51,7 @@ create table allocations (
     spare           numeric(20, 2) not null default 0 check (spare >= 0),    -- How much more it could.
     juros_inferido  numeric(14, 2) not null default 0 check (juros_inferido >= 0),
     credito         numeric(14, 2) not null default 0 check (credito >= 0),
-    abono           numeric(14, 2) not null default 0 check (abono >= 0)     -- The waiver, while any cash is kept.
+    abono           numeric(14, 2) not null default 0 check (abono >= 0)     -- How much of the waiver is in force.
 ) with (fillfactor = 80);
 
 -- Money given back. A negative one came back again: a chargeback that was won.
@@ -64,6 +64,7 @@ create table refunds (
     day            date,                    -- Null if schema 1 kept none: until posted, it counts with its payment.
     status         text not null check (status in ('standing', 'held', 'duplicate', 'excess', 'voided')),
     posted         boolean not null default false,  -- Whether the ledger counts it.
+    piece_of       bigint,                  -- The refund that it was cut from, as one part could not bear it all.
     maybe_reported boolean not null default false,  -- Typed under schema 1, which may have hidden the provider's in it.
     created_at     timestamptz not null default now()
 );
@@ -160,13 +161,16 @@ update payments set valor_estornado = 0 where hold = 'duplicate';
 
 -- A duplicate gave its keys to the payment that it repeats.
 with given as (
-    select duplicate.id, original.id as original_id, jsonb_object_agg(r.channel || '_key', null) as keys
+    select duplicate.id, original.id as original_id, jsonb_object_agg(r.channel || '_key', r.key) as keys,
+           jsonb_object_agg(r.channel || '_key', null) as no_keys
     from payments duplicate
     join reports r on r.payment_id = duplicate.id
     join payments original on original.source = r.source and r.key in (original.api_key, original.file_key)
     where duplicate.hold = 'duplicate' group by 1, 2
 )
-update payments duplicate set duplicate_of = original.id, before_merge = to_jsonb(original) || given.keys
+update payments duplicate
+set duplicate_of = original.id,
+    before_merge = jsonb_build_object('original', to_jsonb(original) || no_keys, 'duplicate', to_jsonb(duplicate) || keys)
 from given join payments original on original.id = given.original_id
 where duplicate.id = given.id;
 
@@ -174,6 +178,18 @@ insert into reversals (key, source, external_id, day)
 select key, source, key, created_at::date from reports r
 where digest = 'reversed' and channel = 'api'
   and not exists (select from payments where api_key = r.key and source = r.source);
+
+-- Where a file had reported the boleto paid, the reversal was passed over. A person now decides.
+with passed_over as (
+    delete from reversals r using boletos b, payments p
+    where (b.external_id, b.source) = (r.external_id, r.source) and p.boleto_id = b.id and p.api_key is null
+      and p.file_key is not null and p.valor_estornado < p.valor_pago
+    returning r.key, r.source, p.id, p.charge_id, p.valor_pago - p.valor_estornado as kept
+)
+insert into reviews (key, reason, detail, valor, source, payment_id, charge_id)
+select 'reversal:' || source || ':' || key, 'unmatched_refund',
+       'O provedor informou o estorno de um pagamento deste boleto, e ele não foi lançado.', kept, source, id, charge_id
+from passed_over;
 
 -- An assignment adopted these: each was made for a payment that had no charge.
 update boletos b set assigned = true
@@ -187,7 +203,7 @@ from payments p where p.id = r.payment_id and r.key like 'held:%' and r.closed_a
 
 -- These digests leave out the boleto's keys. A payment that still lacks its charge must be matched if they change.
 update reports r set digest = digest || ':'
-from payments p where p.id = r.payment_id and p.hold in ('unmatched', 'conflict') and digest <> 'reversed';
+from payments p where p.id = r.payment_id and p.hold in ('unmatched', 'conflict', 'near_miss') and digest <> 'reversed';
 
 -- A receipt that surely was not taken is written again, with all that paid its charge.
 update deliveries set content = null where content is not null and in_doubt_since is null and leased_until is null;

@@ -13,7 +13,7 @@ from app.ledger.billing.registration import ChargeRow, CustomerRow, Registration
 from app.ledger.matching.boletos import Boleto, BoletoIndex, lock_matching
 from app.ledger.recording.rematch import rematch_for
 
-_CHARGE_COLUMNS = ("id", "reference", "status", "valor", "valor_coberto", "replaced_by", "version")
+_CHARGE_COLUMNS = ("id", "reference", "customer_id", "status", "valor", "valor_coberto", "replaced_by", "version")
 _CHARGE = Statement("find_charge", f"select {', '.join(_CHARGE_COLUMNS)} from charges where reference = :reference")
 
 # A sheet of a million rows passes through these.
@@ -67,11 +67,11 @@ def save_customer(draft: CustomerDraft) -> Registered:
     return Registered("created" if registration.new else "updated" if registration.changed else "unchanged")
 
 
-def find_charge(reference: str) -> dict[str, Any]:
+def find_charge(reference: str, field: str = "reference") -> dict[str, Any]:
     with connection():
-        found = None if "\x00" in reference else _CHARGE.row(reference=reference)
+        found = None if "\x00" in reference else _CHARGE.row(reference=reference.strip())
     if found is None:
-        raise NotFound(f"Não há cobrança com a referência {reference}.", field="reference")
+        raise NotFound(f"Não há cobrança com a referência {reference}.", field=field)
     return dict(zip(_CHARGE_COLUMNS, found, strict=True))
 
 

@@ -11,7 +11,7 @@ from app.ledger.corrections.checks import check_amount, check_is_money, past_day
 from app.ledger.corrections.gate import Correction, correction
 from app.ledger.recording import merging
 from app.ledger.recording.payments import HELD, Payment
-from app.ledger.recording.recorder import ask_if_elsewhere
+from app.ledger.recording.questions import ask_if_elsewhere
 from app.ledger.recording.working_set import WorkingSet
 
 
@@ -61,7 +61,7 @@ def separate(work: Correction, duplicate: Payment) -> None:
     original = work.payment(duplicate.duplicate_of)
     check_is_money(original)
     assert duplicate.before_merge
-    work.rows.load_boletos(ids=filter(None, [duplicate.before_merge.boleto_id]))
+    work.rows.load_boletos(ids=filter(None, [duplicate.before_merge.original.boleto_id]))
     merging.separate(work.rows, duplicate, original)
 
 
@@ -70,7 +70,7 @@ def _move(work: Correction, payment: Payment, target: int | None, valor: Decimal
     check_is_money(payment)
     if valor is not None:
         check_amount(valor)
-    origins = _origins(payment, target, valor, work.charge(origin)["id"] if origin else None)
+    origins = _origins(payment, target, valor, work.charge(origin, "origin")["id"] if origin else None)
     available = sum((payment.kept().get(charge_id, ZERO) for charge_id in origins), ZERO)
     if valor and valor > available:
         raise Conflict(f"Há apenas {brl(available)} deste pagamento para mover.", field="valor")
@@ -80,8 +80,8 @@ def _move(work: Correction, payment: Payment, target: int | None, valor: Decimal
     work.rows.index(payment)
     follow_with_boleto(work.rows, payment)
     work.save(moved=payment if target and HELD not in origins else None, last=target)
-    repeats.forget([f"part:{payment.id}:{charge_id}" for charge_id in origins])
-    work.creates = f"part:{payment.id}:{target}"
+    repeats.forget([f"part:{payment.id}:{charge_id}" for charge_id in origins if charge_id not in payment.kept()])
+    work.adds = f"part:{payment.id}:{target}"
     return valor or available
 
 

@@ -40,9 +40,11 @@ def replace(work: Correction, references: Sequence[str], by: str, note: str) -> 
     if agreement["status"] == "cancelled":
         raise Conflict(f"A cobrança {by} foi cancelada ou substituída, e não pode substituir outras.")
     for reference in dict.fromkeys(references):
-        charge = work.charge(reference)
+        charge = work.charge(reference, "references")
         if charge["status"] != "pending":
             raise Conflict(f"A cobrança {reference} não está em aberto.", field="references")
+        if agreement["status"] == "paid" and charge["customer_id"] != agreement["customer_id"]:
+            raise Conflict(f"A cobrança {by} já está paga, e é de outro cliente: confira a referência do acordo.")
         assignments = "status = 'cancelled', replaced_by = %s, valor_substituido = valor - valor_coberto"
         _change(work, charge, assignments, agreement["id"])
         work.log(

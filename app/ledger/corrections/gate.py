@@ -20,16 +20,17 @@ from app.ledger.billing.charges import find_charge
 from app.ledger.corrections import repeats
 from app.ledger.matching.boletos import lock_matching
 from app.ledger.recording.payments import Payment
-from app.ledger.recording.recorder import retry_near_misses
+from app.ledger.recording.placing import retry_near_misses
 from app.ledger.recording.save import save_unsettled
 from app.ledger.recording.working_set import WorkingSet
 from app.ledger.settlement.locking import lock_charge
 from app.ledger.settlement.posting import post
 from app.ledger.settlement.rules import Cause
-from app.ledger.settlement.settle import settle_locked
+from app.ledger.settlement.settle import settle
 
 LONGEST_NOTE = 2000
-OUT_OF_DATE = "Os valores mudaram desde que você os viu. Recarregue, e confira se ainda é preciso."
+MOST_TRIES = 5
+OUT_OF_DATE = "Os valores mudaram desde que você os viu. Abra-os de novo, e confira se ainda é preciso."
 
 _PAYMENT = Statement(
     "payment_to_correct",
@@ -39,13 +40,11 @@ _PAYMENT = Statement(
     from payments p where id = :id
     """,
 )
-_LOCK_WAITING = Statement(
-    "lock_boletos_waiting_on",
+_WAITING = Statement(
+    "boletos_waiting_on",
     """
-    select id from boletos where id = any(array(
-        select (select boleto_id from payments where id = payment_id) from allocations
-        where charge_id = any(:charge_ids::bigint[]) and unsettled))
-    order by id for no key update
+    select distinct (select boleto_id from payments where id = payment_id) from unnest(:charge_ids::bigint[]) c (id),
+    lateral (select payment_id from allocations where charge_id = c.id and unsettled offset 0) waiting order by 1
     """,
 )
 _CHARGES_AFTER = """
@@ -87,27 +86,27 @@ class Correction:
 
     def __init__(self, caller: Caller) -> None:
         self.caller, self.rows, self.result = caller, WorkingSet(), Corrected()
-        self.has_looked = bool(caller.payment_version or caller.charge_versions)
+        self.relies_on_a_view = bool(caller.payment_version or caller.charge_versions)
         """The caller decided from figures, which money that waits to be posted would change."""
-        self.creates: str | None = None
-        """What it adds, where doing the same again would add more."""
+        self.adds: str | None = None
+        """Names the payment, refund or part that it adds, as doing the same again would add another."""
         self.payment_checked = False
         self.touched: dict[int, int] = {}
         """The charges that it changes, each with the version that it had."""
 
-    def charge(self, reference: str) -> Row:
-        self.settle_waiting([find_charge(reference)["id"]])
-        return find_charge(reference)
+    def charge(self, reference: str, field: str = "reference") -> Row:
+        self.require_settled([find_charge(reference, field)["id"]])
+        return find_charge(reference)  # Again, as a worker may have settled it meanwhile.
 
-    def payment(self, payment_id: int) -> Payment:
+    def payment(self, payment_id: int, field: str = "payment_id") -> Payment:
         found = _PAYMENT.row(id=payment_id) if 0 < payment_id < 2**63 else None
         if found is None:
-            raise NotFound(f"Não há pagamento {payment_id}.", field="payment_id")
+            raise NotFound(f"Não há pagamento {payment_id}.", field=field)
         version, charge_ids = found
         if not self.payment_checked and self.caller.payment_version not in (None, version):
             raise Conflict(OUT_OF_DATE, field="payment_version")
         self.payment_checked, self.result.payment_id = True, self.result.payment_id or payment_id
-        self.settle_waiting(charge_ids)
+        self.require_settled(charge_ids)
         self.load(charge_ids, [payment_id])
         return self.rows.payments[payment_id]
 
@@ -116,11 +115,9 @@ class Correction:
         self.rows.load_boletos(charge_ids=charge_ids)
         self.rows.load_payments(payment_ids, charge_ids)
 
-    def settle_waiting(self, charge_ids: Collection[int]) -> None:
-        for (boleto_id,) in _LOCK_WAITING.rows(charge_ids=list(charge_ids)) if charge_ids else ():
-            if self.has_looked:  # What waits may be the very money that the person means to record.
-                raise Conflict("Esta cobrança tem um pagamento ou estorno a processar. Tente de novo em instantes.")
-            settle_locked(boleto_id)
+    def require_settled(self, charge_ids: Collection[int]) -> None:
+        if charge_ids and (waiting := _WAITING.rows(charge_ids=list(charge_ids))):
+            raise _Unsettled([boleto_id for (boleto_id,) in waiting])
 
     def save(self, cause: Cause | None = None, *, moved: Payment | None = None, last: int | None = None) -> None:
         """Write what changed in the working set, and settle it. `moved` went between charges, and to the `last`."""
@@ -147,6 +144,11 @@ def read_versions(pairs: Iterable[str]) -> dict[str, int]:
     return versions
 
 
+class _Unsettled(Exception):
+    def __init__(self, boleto_ids: list[int]) -> None:
+        self.boleto_ids = boleto_ids
+
+
 class _Undo(Exception):
     """Rolls the transaction back."""
 
@@ -169,19 +171,33 @@ def correction(
             if isinstance(caller, Correction):
                 action(caller, *args, **kwargs)
                 return caller.result
-            call = signature.bind(work := Correction(caller), *args, **kwargs)
+            call = signature.bind(caller, *args, **kwargs)
             call.apply_defaults()
             _check_note(call.arguments["note"])
-            with suppress(_Undo), transaction():
-                _pass(work, _content(name, call), lambda: action(work, *args, **kwargs))
-            return work.result
+            return _run(caller, _content(name, call), lambda work: action(work, *args, **kwargs))
 
         return through_gate
 
     return decorate
 
 
-def _pass(work: Correction, content: str, act: Callable[[], None]) -> None:
+def _run(caller: Caller, content: str, act: Callable[[Correction], None]) -> Corrected:
+    """Money that waits for a worker is settled first, and apart: a correction never waits for a boleto's lock."""
+    for _ in range(MOST_TRIES):
+        work = Correction(caller)
+        try:
+            with suppress(_Undo), transaction():
+                _pass(work, content, act)
+            return work.result
+        except _Unsettled as waiting:
+            for boleto_id in waiting.boleto_ids:
+                settle(boleto_id, wait=True)
+            if work.relies_on_a_view:  # What waited may be the very money that the person means to record.
+                break
+    raise Conflict("Esta cobrança tinha um pagamento ou estorno a processar. Confira como ficou, e tente de novo.")
+
+
+def _pass(work: Correction, content: str, act: Callable[[Correction], None]) -> None:
     caller = work.caller
     lock_matching()
     if caller.idempotency_key:
@@ -189,13 +205,13 @@ def _pass(work: Correction, content: str, act: Callable[[], None]) -> None:
     else:
         repeats.refuse_identical(content)
     for reference, version in caller.charge_versions.items():
-        if work.charge(reference)["version"] != version:
+        if work.charge(reference, "charge_versions")["version"] != version:
             raise Conflict(OUT_OF_DATE, field="charge_versions")
-    act()
+    act(work)
     if caller.payment_version and not work.payment_checked:
         raise InvalidInput("Esta ação não é sobre um pagamento, e não usa a versão de um.", field="payment_version")
-    if work.creates:
-        repeats.remember(content, work.creates)
+    if work.adds:
+        repeats.remember(content, work.adds)
     work.result.charges = select_rows(_CHARGES_AFTER, ids=list(work.touched), versions=list(work.touched.values()))
     if caller.undo_if and caller.undo_if(work.result):
         work.result.is_preview = True

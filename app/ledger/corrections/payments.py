@@ -16,7 +16,7 @@ from app.ledger.matching.boletos import Boleto
 from app.ledger.recording import evidence, merging, pairing
 from app.ledger.recording.lookalikes import unmatched_like
 from app.ledger.recording.payments import HELD, Payment
-from app.ledger.recording.recorder import review_of_held
+from app.ledger.recording.questions import review_of_held
 from app.ledger.recording.sources import NO_SOURCE, check_source, start_day
 
 LONGEST_WAIT_FOR_CREDIT = timedelta(days=730)  # A card's instalments.
@@ -53,7 +53,8 @@ def pay(
     payment.move(HELD, charge["id"])
     if unmatched := unmatched_like(payment):
         work.rows.load_payments(unmatched)
-        work.rows.reviews += [review_of_held(work.rows, work.rows.payments[other]) for other in unmatched]
+    for other in unmatched:
+        work.rows.ask(review_of_held(work.rows, work.rows.payments[other]))
     work.save()
     assert payment.manual_key
     typed = {"by": work.caller.name, "note": note}
@@ -63,8 +64,8 @@ def pay(
         work.caller.name,
         {evidence.Fingerprint(payment.manual_key, "typed"): (payment.id, typed)},
     )
-    work.result.payment_id, work.creates = payment.id, f"payment:{payment.id}"
-    work.log("payment.record", work.creates, note, valor=valor, reference=reference, method=method)
+    work.result.payment_id, work.adds = payment.id, f"payment:{payment.id}"
+    work.log("payment.record", work.adds, note, valor=valor, reference=reference, method=method)
 
 
 @correction("void")
@@ -80,9 +81,8 @@ def void(work: Correction, payment_id: int, note: str) -> None:
     if payment.is_typed:
         payment.withdraw("voided")
     else:
-        payment.manual_key, work.result.report_stands = None, True
-        db.execute_sql("update payments set before_merge = null where duplicate_of = %s", (payment_id,))
-    work.save("void")
+        _leave_the_report(work, payment)
+    work.save("mistake")
     repeats.forget([f"payment:{payment_id}"])
     work.log("payment.void", f"payment:{payment_id}", note, valor=payment.valor_pago)
 
@@ -90,7 +90,7 @@ def void(work: Correction, payment_id: int, note: str) -> None:
 @correction("merge")
 def merge(work: Correction, payment_id: int, original_id: int, note: str) -> None:
     """The payment only repeats the other. Assigning the duplicate to a charge parts them again."""
-    duplicate, original = work.payment(payment_id), work.payment(original_id)
+    duplicate, original = work.payment(payment_id), work.payment(original_id, "original_id")
     check_is_money(duplicate)
     check_is_money(original)
     if duplicate is original:
@@ -100,14 +100,33 @@ def merge(work: Correction, payment_id: int, original_id: int, note: str) -> Non
     both_reported = not (duplicate.is_typed or original.is_typed)
     if pairing.told_apart(duplicate, original) or (both_reported and duplicate.source != original.source):
         raise Conflict("As fontes informaram estes dois como pagamentos distintos.")
+    if duplicate.valor_pago != original.valor_pago and not _charges_of(work, duplicate) & _charges_of(work, original):
+        raise Conflict(
+            "Estes pagamentos não têm nem o valor nem a cobrança em comum. Se um foi digitado errado, anule-o."
+        )
     if duplicate.charge_ids and not original.charge_ids:  # The money stays on the charge that has it.
         duplicate, original = original, duplicate
 
     merging.merge(work.rows, duplicate, original)
-    work.save("void")
+    work.save("mistake")
     repeats.forget([f"part:{duplicate.id}:{charge_id}" for charge_id in duplicate.parts])
     work.result.payment_id = original.id
     work.log("payment.merge", f"payment:{duplicate.id}", note, valor=duplicate.valor_pago, original_id=original.id)
+
+
+def _charges_of(work: Correction, payment: Payment) -> set[int | None]:
+    return {*payment.charge_ids, work.rows.boleto_of(payment).charge_id if payment.boleto_id else None} - {None}
+
+
+def _leave_the_report(work: Correction, payment: Payment) -> None:
+    payment.manual_key, work.result.report_stands = None, True
+    for (duplicate_id,) in db.execute_sql("select id from payments where duplicate_of = %s", (payment.id,)).fetchall():
+        duplicate = work.payment(duplicate_id)
+        if (merge := duplicate.before_merge) and (merge.original.is_typed or merge.duplicate.is_typed):
+            duplicate.before_merge = None  # There is no typed payment left to part it from.
+    if work.rows.boleto_of(payment).charge_id not in payment.charge_ids:  # Only what was typed put it where it is.
+        for charge_id in payment.charge_ids:
+            payment.move(charge_id, HELD)
 
 
 def _typed(

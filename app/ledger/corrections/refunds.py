@@ -43,7 +43,7 @@ def refund(
     typed = work.rows.new_refund(payment, "manual", valor, day)
     pieces = refunds.take(work.rows, payment, typed, {charge_id: valor} if reference else None)
     work.save()
-    work.result.refund_ids, work.creates = [piece.id for piece in pieces], f"refund:{typed.id}"
+    work.result.refund_ids, work.adds = [piece.id for piece in pieces], f"refund:{typed.id}"
     work.log("payment.refund", f"payment:{payment_id}", note, valor=valor, day=day, refund_id=typed.id)
 
 
@@ -60,6 +60,8 @@ def void_refund(work: Correction, payment_id: int, refund_id: int, note: str) ->
         raise Conflict(f"O estorno {refund_id} já foi anulado.")
 
     refunds.void(work.rows, payment, typed)
+    if payment.is_overdrawn:
+        raise Conflict("Este estorno já voltou, com a contestação ganha. Se voltou à cobrança errada, mova o valor.")
     work.save()
     repeats.forget([f"refund:{refund_id}"])
     work.log("refund.void", f"payment:{payment_id}", note, valor=typed.valor, refund_id=refund_id)

@@ -1,9 +1,13 @@
 """Answering a review, and taking the answer back."""
 
+from dataclasses import asdict
 from datetime import date
 from decimal import Decimal
 from typing import Any
 
+from pydantic import TypeAdapter
+
+from app.core import jsontext
 from app.core.errors import Conflict, InvalidInput
 from app.core.statuses import Method, ReviewAction
 from app.db.connection import db
@@ -13,7 +17,7 @@ from app.ledger.corrections.checks import check_amount, check_is_money
 from app.ledger.corrections.gate import Correction, correction
 from app.ledger.corrections.refunds import refund
 from app.ledger.recording import pairing, refunds
-from app.ledger.recording.payments import HELD, Payment, Refund
+from app.ledger.recording.payments import HELD, Facts, Payment, Refund
 from app.ledger.review_queue import actions_for, can_reopen, find_review
 from app.ledger.reviews import OF_A_BALANCE, OF_CREDIT, OF_HELD_MONEY
 
@@ -52,10 +56,12 @@ def resolve(
     options = {name: value for name, value in given.items() if value is not None}
     for name in options:
         if name not in _options_of(review, action):
-            raise InvalidInput(f"Nesta revisão, {action} não usa {name}.", field=name)
+            raise InvalidInput(
+                f"Nesta revisão, {action} não usa {'a cobrança' if name == 'reference' else name}.", field=name
+            )
 
-    work.has_looked = work.has_looked or action != "dismiss"
-    work.settle_waiting([review["charge_id"]] if review["charge_id"] else [])
+    work.relies_on_a_view = work.relies_on_a_view or action != "dismiss"
+    work.require_settled([review["charge_id"]] if review["charge_id"] else [])
     payment = work.payment(review["payment_id"]) if review["payment_id"] else None
     work.result.payment_id, work.result.review_id = review["payment_id"], review_id
     _act(work, review, payment, action, note, options)
@@ -74,24 +80,25 @@ def reopen(work: Correction, review_id: int, note: str) -> None:
     review = find_review(review_id)
     if not can_reopen(review):
         raise Conflict("Esta revisão não tem resposta a desfazer. O que for preciso, corrija na própria cobrança.")
-    if review["reason"] == "near_miss":
-        _hold_again(work, work.payment(review["payment_id"]))
-    elif review["reason"] == "like_refund":
-        answered = _refund_of(work.payment(review["payment_id"]), review)
-        if answered.status in ("voided", "held"):
-            raise Conflict("Este estorno já mudou depois da resposta.")
-        answered.status = "held"
+    key, payment = review["key"], work.payment(review["payment_id"]) if review["payment_id"] else None
+    if payment and review["reason"] == "near_miss":
+        _hold_again(work, payment)
+    elif payment and review["reason"] == "like_refund":
+        held = refunds.hold_again(work.rows, payment, _refund_of(payment, review))
+        if held is None:
+            raise Conflict("Os estornos deste pagamento já mudaram depois da resposta.")
         work.save()
+        key = f"like_refund:{held.id}"
     else:
+        if payment and review["resolution"] == "accept":
+            _restate(work, payment, jsontext.loads(review["evidence"])["was"])
         db.execute_sql(
             "update reviews set closed_at = null, closed_by = null, resolution = null where id = %s"
             " and not exists (select from reviews where key = %s and closed_at is null)",
-            (review_id, review["key"]),
+            (review_id, key),
         )
-    asking = select_rows("select id from reviews where key = %(key)s and closed_at is null", key=review["key"])
-    if not asking:
-        raise Conflict("Já não há outro pagamento com que este possa se confundir.")
-    work.result.review_id = asking[0]["id"]
+    asking = select_rows("select id from reviews where key = %(key)s and closed_at is null", key=key)
+    work.result.review_id = asking[0]["id"] if asking else None  # The doubt may have gone meanwhile.
     work.log("review.reopen", f"review:{review_id}", note)
 
 
@@ -115,7 +122,7 @@ def _act(
             raise Conflict("Já não há outro pagamento que este possa repetir: atribua-o à cobrança.")
         payments.merge(work, payment.id, original.id, note)
     elif payment and (reason, action) == ("amount_changed", "accept"):
-        _accept_amount(work, payment, options.get("valor") or review["valor"], note)
+        _accept_restated(work, payment, review, options.get("valor"), note)
     elif payment and action == "assign":
         likely = review["reference"] if reason in ("near_miss", "future", "other_charge", "split_refund") else None
         target = _required(options.pop("reference", likely), "reference")
@@ -144,13 +151,21 @@ def _answer_refund(work: Correction, payment: Payment, review: Row, note: str, *
     work.log(action, f"payment:{payment.id}", note, valor=review["valor"], refund_id=reported.id)
 
 
-def _accept_amount(work: Correction, payment: Payment, valor: Decimal, note: str) -> None:
-    check_amount(valor)
+def _accept_restated(work: Correction, payment: Payment, review: Row, valor: Decimal | None, note: str) -> None:
+    """The review keeps what the payment was, so that this can be taken back."""
+    evidence = jsontext.loads(review["evidence"] or "{}")
+    stated = evidence.get("stated", {}) | {"valor_pago": valor or review["valor"]}
+    check_amount(stated["valor_pago"])
+    evidence["was"] = {name: getattr(payment, name) for name in stated}
+    db.execute_sql("update reviews set evidence = %s where id = %s", (jsontext.dumps(evidence), review["id"]))
+    _restate(work, payment, stated)
+    work.log("payment.amount", f"payment:{payment.id}", note, valor=payment.valor_pago, was=evidence["was"])
+
+
+def _restate(work: Correction, payment: Payment, values: Row) -> None:
     check_is_money(payment)
-    was = payment.valor_pago
-    payment.set_amounts(valor, payment.juros, payment.desconto)
+    payment.set_facts(TypeAdapter(Facts).validate_python(asdict(payment.facts()) | values))
     work.save()
-    work.log("payment.amount", f"payment:{payment.id}", note, valor=valor, was=was)
 
 
 def _hold_again(work: Correction, payment: Payment) -> None:
@@ -162,7 +177,7 @@ def _hold_again(work: Correction, payment: Payment) -> None:
         payment.move(charge_id, HELD)
     payment.hold = "near_miss"
     assignments.follow_with_boleto(work.rows, payment)
-    work.save("void")
+    work.save("mistake")
 
 
 def _refund_of(payment: Payment, review: Row) -> Refund:

@@ -49,7 +49,7 @@ class Heard:
         return digest in earlier or (digest.partition(":")[0] in earlier and not any(":" in other for other in earlier))
 
     def earlier(self, fingerprint: Fingerprint) -> Earlier:
-        """How this payment was reported before, if it was."""
+        """How this payment was reported before. The upgrade gave those that were held an empty digest of keys."""
         digests = [digest for digest in self._digests.get(fingerprint.key, ()) if digest != REVERSED]
         keys = [digest.split(":")[1] for digest in digests if ":" in digest]
         if keys and fingerprint.digest.split(":")[1] not in keys:

@@ -1,8 +1,10 @@
 """Making one payment of two that channels told of, and parting them again."""
 
+from dataclasses import replace
+
 from app.ledger.recording import refunds
 from app.ledger.recording.pairing import combine
-from app.ledger.recording.payments import CHANNEL_KEYS, Payment, Refund
+from app.ledger.recording.payments import CHANNEL_KEYS, FACTS, Merge, Payment, Refund
 from app.ledger.recording.working_set import WorkingSet
 
 
@@ -13,11 +15,11 @@ def pair(rows: WorkingSet, payment: Payment, heard: Payment) -> None:
 
 
 def merge(rows: WorkingSet, duplicate: Payment, original: Payment) -> None:
-    """The original takes over the duplicate's identity and refunds. The duplicate keeps what `separate` needs."""
-    before, its_refunds = original.facts(), [refund for refund in duplicate.refunds if refund.status != "voided"]
+    """The original takes over the duplicate's identity and refunds."""
+    duplicate.duplicate_of, duplicate.before_merge = original.id, Merge(original.facts(), duplicate.facts())
+    its_refunds = [refund for refund in duplicate.refunds if refund.status != "voided"]
     pair(rows, original, duplicate)
     duplicate.withdraw("duplicate")
-    duplicate.duplicate_of, duplicate.before_merge = original.id, before
     for name in CHANNEL_KEYS:
         setattr(duplicate, name, None)
     original.refunds_as_of = original.refunds_as_of or duplicate.refunds_as_of
@@ -27,22 +29,24 @@ def merge(rows: WorkingSet, duplicate: Payment, original: Payment) -> None:
 
 
 def separate(rows: WorkingSet, duplicate: Payment, original: Payment) -> None:
-    """The duplicate is a payment of its own again, all held, with what its channels have said since."""
-    before, merged = duplicate.before_merge, original.facts()
-    assert before
-    for name in CHANNEL_KEYS:
-        setattr(duplicate, name, None if getattr(before, name) else getattr(merged, name))
+    """The duplicate is a payment again, all held. What sources have said since stays with the reported one."""
+    assert duplicate.before_merge
+    before, now = duplicate.before_merge, original.facts()
+    if before.original.is_typed:
+        originals, duplicates = before.original, replace(now, manual_key=None)
+    else:
+        merged = combine(before.original, before.duplicate)
+        undone = {name: getattr(before.original, name) for name in FACTS if getattr(now, name) == getattr(merged, name)}
+        originals, duplicates = replace(now, **undone), replace(before.duplicate, boleto_id=duplicate.boleto_id)
+
     reported = []
-    if duplicate.api_key:
+    if duplicates.api_key:
         reported = _give_up_reported(original)
         duplicate.refunds_as_of, original.refunds_as_of = original.refunds_as_of, None
-    original.set_facts(before)
-
+    original.set_facts(originals)
     duplicate.hold, duplicate.duplicate_of, duplicate.before_merge = "unmatched", None, None
     duplicate.set_parts({charge_id: part for charge_id, part in duplicate.parts.items() if charge_id})
-    if before.is_typed:
-        merged.manual_key = None
-        duplicate.set_facts(combine(duplicate.facts(), merged))
+    duplicate.set_facts(duplicates)
     refunds.hand_over(rows, reported, duplicate)
     rows.index(duplicate)
     rows.index(original)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from app.core.clock import today
 from app.ledger.matching.boletos import Boleto, numbers_differ
 from app.ledger.matching.reported import DAYS_APART
 from app.ledger.recording.payments import CHANNEL_KEYS, Facts, Payment
@@ -14,7 +15,7 @@ def same_payment(rows: WorkingSet, payment: Payment, boleto: Boleto) -> Payment 
     same = [other for other in _unpaired(payment, rows.of_boleto(boleto)) if not other.is_typed] + [
         other
         for other in rows.on_charge(boleto.charge_id)
-        if other.is_typed and other.method == "boleto" and other.kept() == {boleto.charge_id: other.valor_pago}
+        if _is_typed_as_its_payment(other, boleto) and payment.data_pagamento <= today()
     ]
     return min(
         (other for other in same if alike(payment, other)),
@@ -42,16 +43,29 @@ def told_apart(one: Facts, other: Facts) -> bool:
     return any(getattr(one, name) and getattr(other, name) for name in CHANNEL_KEYS)
 
 
+def contradicts(known: Facts, again: Facts) -> bool:
+    """It states another juros, desconto or tarifa, or a day that would put the money in another month or far off."""
+    parts = [(getattr(known, name), getattr(again, name)) for name in ("juros", "desconto", "tarifa")]
+    same_month = known.data_pagamento.replace(day=1) == again.data_pagamento.replace(day=1)
+    return any(old and new and old != new for old, new in parts) or not (same_month and _close(known, again))
+
+
 def combine(known: Facts, again: Facts) -> Facts:
     """A source's word replaces what was typed, and an API's day a file's. Otherwise only what was lacking is added."""
     first, second = (again, known) if known.is_typed and not again.is_typed else (known, again)
-    missing = [*CHANNEL_KEYS, "tarifa", "data_credito", "revocable", "method"]
-    if first.valor_pago == second.valor_pago:
-        missing += ["juros", "desconto"]
+    missing = [*CHANNEL_KEYS, "method"]
+    if not second.is_typed:
+        missing += ["tarifa", "data_credito", "revocable"]
+        missing += ["juros", "desconto"] if first.valor_pago == second.valor_pago else []
     combined = replace(first, **{name: getattr(first, name) or getattr(second, name) for name in missing})
-    if second.api_key and not first.api_key:  # A file may have the day that the bank cleared it.
+    if second.api_key and not first.api_key and second.data_pagamento <= today():  # A file may give the clearing day.
         combined.data_pagamento = second.data_pagamento
     return combined
+
+
+def _is_typed_as_its_payment(payment: Payment, boleto: Boleto) -> bool:
+    """One that was since split or refunded may have been typed by mistake, so it is not taken for granted."""
+    return payment.is_typed and payment.method == "boleto" and payment.kept() == {boleto.charge_id: payment.valor_pago}
 
 
 def _may_be(rows: WorkingSet, payment: Payment, boleto: Boleto, other: Payment) -> bool:

@@ -34,6 +34,8 @@ class Refund:
     day: date | None
     status: RefundStatus = "held"
     charge_id: int | None = HELD
+    piece_of: int | None = None
+    """The refund that it was cut from, as one part could not bear it all."""
     maybe_reported: bool = False
 
 
@@ -66,6 +68,14 @@ class Facts:
 FACTS = tuple(field.name for field in fields(Facts))
 
 
+@dataclass(slots=True, eq=False)
+class Merge:
+    """What two payments were just before they were made one."""
+
+    original: Facts
+    duplicate: Facts
+
+
 @dataclass(slots=True, kw_only=True, eq=False)
 class Payment(Facts):
     id: int = 0
@@ -73,7 +83,7 @@ class Payment(Facts):
     hold: Hold | None = "unmatched"
     refunds_as_of: datetime | None = None
     duplicate_of: int | None = None
-    before_merge: Facts | None = None
+    before_merge: Merge | None = None
     parts: dict[int | None, Part] = field(default_factory=dict)
     """By charge. Their `valor` adds up to `valor_pago`, or to nothing if the payment is not money."""
     refunds: list[Refund] = field(default_factory=list)
@@ -89,6 +99,11 @@ class Payment(Facts):
     @property
     def valor_estornado(self) -> Decimal:
         return sum((refund.valor for refund in self.refunds if refund.status == "standing"), ZERO)
+
+    @property
+    def is_overdrawn(self) -> bool:
+        """More has come back to one of its parts than was refunded from it."""
+        return any(self.refunded(charge_id) < 0 for charge_id in self.parts)
 
     def refunded(self, charge_id: int | None) -> Decimal:
         return sum((r.valor for r in self.refunds if r.status == "standing" and r.charge_id == charge_id), ZERO)

@@ -13,7 +13,8 @@ from app.ledger.matching.reported import Match, match, spellings
 from app.ledger.recording import evidence
 from app.ledger.recording.evidence import Fingerprint, Heard
 from app.ledger.recording.payments import Payment
-from app.ledger.recording.recorder import record_payment, retry_waiting
+from app.ledger.recording.placing import retry_waiting
+from app.ledger.recording.recorder import record_payment
 from app.ledger.recording.save import save
 from app.ledger.recording.working_set import WorkingSet
 from app.ledger.reviews import NewReview
@@ -77,19 +78,21 @@ def _record(
             history, earlier = report.data_pagamento < start_day, heard.earlier(mark)
             payment = record_payment(rows, source, channel, report, history=history, earlier=earlier)
             heard.add(mark)
-            if payment not in rows.as_read:
+            if payment not in rows.payments_as_read:
                 new_payments.setdefault(payment, mark)
         elif isinstance(report, Reversed):
-            rows.reversals[source, report.key] = replace(report, day=report.day or today())
+            rows.reversals[source, report.key] = (
+                report if report.day or report.maybe_old else replace(report, day=today())
+            )
         else:
             outcomes[mark] = "doubt"
-            rows.reviews.append(_review_of_doubt(rows, source, report, mark.key, start_day))
+            rows.ask(_review_of_doubt(rows, source, report, mark.key, start_day))
     retry_waiting(rows)
 
     for mark, report in news.items():
         if isinstance(report, Reversed) and (source, report.key) in rows.reversals and not report.maybe_old:
             outcomes[mark] = "doubt"
-            rows.reviews.append(_review_of_reversal(rows, source, report))
+            rows.ask(_review_of_reversal(rows, source, report))
     for payment, mark in new_payments.items():
         if payment.is_money:
             outcomes[mark] = "history" if payment.history else "held" if payment.hold else "paid"

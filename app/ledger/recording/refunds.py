@@ -4,33 +4,59 @@ from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 
+from app.core.clock import day_of, today
 from app.core.money import ZERO
 from app.core.statuses import Channel
 from app.ledger.matching.reported import DAYS_APART
+from app.ledger.recording import questions
 from app.ledger.recording.payments import HELD, Payment, Refund
 from app.ledger.recording.working_set import WorkingSet
-from app.ledger.reviews import NewReview
+from app.sources.reports import Paid
 
 
 def provider_total(payment: Payment) -> Decimal:
     return _sum(refund for refund in payment.refunds if refund.channel == "api" and refund.status != "voided")
 
 
-def raise_total(rows: WorkingSet, payment: Payment, total: Decimal, day: date) -> None:
+def record_reported(rows: WorkingSet, payment: Payment, paid: Paid, *, with_history: bool) -> None:
+    """Bring the provider's refunds to the total that it states, each on its own day where it gives one."""
+    is_stale = paid.as_of and payment.refunds_as_of and paid.as_of < payment.refunds_as_of
+    if is_stale or not (paid.valor_estornado or paid.chargeback_won):
+        return
+    payment.refunds_as_of = paid.as_of
+    in_full = paid.valor_estornado >= paid.valor_pago
+    total = payment.valor_pago if in_full else min(paid.valor_estornado, payment.valor_pago)
+    heard_on = day_of(paid.as_of) if paid.as_of else None if with_history else today()
+    if paid.chargeback_won:
+        lower_total(rows, payment, min(total, provider_total(payment)), heard_on)
+    so_far = ZERO
+    for day, valor in sorted(paid.refunds):
+        so_far += valor
+        raise_total(rows, payment, min(so_far, total), day)
+    raise_total(rows, payment, total, heard_on)
+
+
+def raise_total(rows: WorkingSet, payment: Payment, total: Decimal, day: date | None) -> None:
     """A provider's running total is compared only with its own earlier total."""
     if (increase := total - provider_total(payment)) > 0:
-        add(rows, payment, "api", increase, day)
+        add(rows, payment, "api", increase, _possible_day(payment, day))
 
 
-def lower_total(rows: WorkingSet, payment: Payment, total: Decimal, day: date) -> None:
+def lower_total(rows: WorkingSet, payment: Payment, total: Decimal, day: date | None) -> None:
     """The money comes back on its own day, to the parts that it left. What never left the ledger is just dropped."""
     for refund in reversed(payment.refunds):
         if refund.channel == "api" and refund.status in ("held", "excess") and provider_total(payment) > total:
+            if refund.status == "held":  # If it was the one that was typed, that one is now untrue.
+                typed = min(_typed(payment), key=lambda other: other.valor != refund.valor)
+                questions.ask_about_refund(rows, "chargeback_won", payment, typed, typed.valor)
             refund.status = "voided"
-    for charge_id in dict.fromkeys(r.charge_id for r in reversed(payment.refunds) if r.status == "standing"):
-        if (back := min(provider_total(payment) - total, payment.refunded(charge_id))) > 0:
-            came_back = rows.new_refund(payment, "api", -back, day)
-            came_back.status, came_back.charge_id = "standing", charge_id
+    standing = [refund for refund in reversed(payment.refunds) if refund.status == "standing"]
+    for channel in ("api", "manual"):  # What the provider's own do not cover was typed, and then reported.
+        for charge_id in dict.fromkeys(refund.charge_id for refund in standing):
+            left = _sum(refund for refund in standing if (refund.channel, refund.charge_id) == (channel, charge_id))
+            if (back := min(provider_total(payment) - total, left, payment.refunded(charge_id))) > 0:
+                came_back = rows.new_refund(payment, "api", -back, _possible_day(payment, day))
+                came_back.status, came_back.charge_id = "standing", charge_id
     raise_total(rows, payment, total, day)
 
 
@@ -53,22 +79,13 @@ def take(
         piece = pieces[-1]
         piece.status, piece.charge_id, piece.valor = "standing", charge_id, amount
         if valor := valor - amount:
-            pieces.append(rows.new_refund(payment, refund.channel, valor, refund.day))
+            pieces.append(_cut(rows, payment, refund, valor))
     if valor:
         pieces[-1].status = "excess"
-    if guessed:
-        last = pieces[-1]
-        rows.reviews.append(
-            NewReview(
-                key=f"split:{last.id}",
-                reason="split_refund",
-                source=payment.source,
-                valor=last.valor,
-                payment_id=payment.id,
-                refund_id=last.id,
-                charge_id=last.charge_id,
-            )
-        )
+    for piece in pieces if guessed else ():
+        elsewhere = [kept for charge_id, kept in payment.kept().items() if charge_id != piece.charge_id]
+        if piece.charge_id and elsewhere:
+            questions.ask_about_refund(rows, "split_refund", payment, piece, min(piece.valor, max(elsewhere)))
     return pieces
 
 
@@ -84,7 +101,18 @@ def mark_duplicate(rows: WorkingSet, payment: Payment, refund: Refund) -> None:
     refund.status = "duplicate"
     if rest > 0:
         refund.valor -= rest
-        take(rows, payment, rows.new_refund(payment, refund.channel, rest, refund.day))
+        take(rows, payment, _cut(rows, payment, refund, rest))
+
+
+def hold_again(rows: WorkingSet, payment: Payment, answered: Refund) -> Refund | None:
+    """With the pieces that its answer cut from it. None if there is no longer a typed refund that it could be."""
+    pieces = [refund for refund in payment.refunds if answered.id in (refund.id, refund.piece_of)]
+    if any(piece.status in ("voided", "held") for piece in pieces):
+        return None
+    for piece in pieces:
+        piece.status = "voided"
+    held = rows.new_refund(payment, answered.channel, _sum(pieces), answered.day)
+    return held if _may_be_typed(payment, held) and not payment.is_overdrawn else None
 
 
 def void(rows: WorkingSet, payment: Payment, typed: Refund) -> None:
@@ -107,7 +135,7 @@ def hand_over(rows: WorkingSet, refunds: Iterable[Refund], taker: Payment) -> No
     """They were another payment's: each is recorded anew, on its own day."""
     for refund in refunds:
         if refund.valor < 0:
-            lower_total(rows, taker, provider_total(taker) + refund.valor, refund.day or taker.data_pagamento)
+            lower_total(rows, taker, provider_total(taker) + refund.valor, refund.day)
         else:
             add(rows, taker, refund.channel, refund.valor, refund.day)
 
@@ -128,6 +156,17 @@ def _may_be_typed(payment: Payment, refund: Refund) -> bool:
     answered = sum(other.valor == refund.valor for other in payment.refunds if other.status == "duplicate")
     no_room = refund.valor > sum(payment.kept().values())
     return alike > answered or no_room or any(other.maybe_reported for other in typed)
+
+
+def _cut(rows: WorkingSet, payment: Payment, refund: Refund, valor: Decimal) -> Refund:
+    piece = rows.new_refund(payment, refund.channel, valor, refund.day)
+    piece.piece_of = refund.piece_of or refund.id
+    return piece
+
+
+def _possible_day(payment: Payment, stated: date | None) -> date:
+    """One that came with history, and has no day, takes its payment's."""
+    return min(max(stated or date.min, payment.data_pagamento), today())
 
 
 def _typed(payment: Payment) -> list[Refund]:

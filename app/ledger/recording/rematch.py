@@ -8,7 +8,7 @@ from typing import Any
 from app.db.connection import connection, db, transaction
 from app.db.statement import Statement
 from app.ledger.matching.boletos import BoletoIndex, lock_matching
-from app.ledger.recording.recorder import retry_waiting
+from app.ledger.recording.placing import retry_waiting
 from app.ledger.recording.save import save
 from app.ledger.recording.working_set import WorkingSet
 

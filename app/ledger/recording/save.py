@@ -1,8 +1,6 @@
 """Writes what differs in a working set from what was read, and keeps the reviews of held money in step."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from decimal import Decimal
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from app.broker.enqueue import wake
@@ -14,11 +12,10 @@ from app.db.bulk import BulkInsert, BulkUpdate
 from app.db.connection import after_commit
 from app.db.statement import Statement
 from app.ledger.matching.boletos import Boleto
-from app.ledger.recording.lookalikes import like_a_typed_one
-from app.ledger.recording.payments import CHANNEL_KEYS, HELD, Payment
-from app.ledger.recording.recorder import review_of_held
+from app.ledger.recording.payments import CHANNEL_KEYS, Payment
+from app.ledger.recording.questions import write_reviews
 from app.ledger.recording.working_set import PAYMENT_COLUMNS, REFUND_COLUMNS, WorkingSet
-from app.ledger.reviews import NewReview, open_reviews, update_reviews
+from app.ledger.reviews import update_reviews
 from app.ledger.settlement.locking import lock_charges
 from app.sources.reports import KEY_NAMES, keys_of
 
@@ -63,17 +60,17 @@ _UPDATE_BOLETOS = Statement(
         reference = case when n.charge_id is null or n.assigned then n.reference end, assigned = n.assigned,
         data_vencimento = n.data_vencimento,
         data_pagamento = paid.day, valor_pago = coalesce(paid.valor, 0), updated_at = now(),
-        status = case when n.enqueue is not null then 'aguardando_processamento'
+        status = case when n.waits then 'aguardando_processamento'
                       when b.status = 'aguardando_processamento' then b.status
                       when paid.applied then 'recebido' when paid.heard then 'erro' else 'pendente' end,
-        processed_at = case when n.enqueue is null and paid.applied then coalesce(b.processed_at, now())
+        processed_at = case when not n.waits and paid.applied then coalesce(b.processed_at, now())
                             else b.processed_at end,
-        waiting_since = case when n.enqueue is null or b.status = 'aguardando_processamento' then b.waiting_since
+        waiting_since = case when not n.waits or b.status = 'aguardando_processamento' then b.waiting_since
                              else now() end,
-        enqueued_at = case when n.enqueue is null then b.enqueued_at when n.enqueue then now() end
+        enqueued_at = case when not n.waits then b.enqueued_at when n.is_live then now() end
     from json_to_recordset(:rows) n (
         id bigint, charge_id bigint, external_id text, nosso_numero text, reference text, valor numeric,
-        data_vencimento date, assigned boolean, enqueue boolean),
+        data_vencimento date, assigned boolean, waits boolean, is_live boolean),
     lateral (
         select max(data_pagamento) filter (where counts), sum(valor_pago) filter (where counts), count(*) > 0,
                bool_or(hold is null or (select true from allocations where payment_id = p.id and valor > 0 limit 1))
@@ -104,54 +101,56 @@ class Change(NamedTuple):
 def save(rows: WorkingSet, *, at_once: bool = True) -> None:
     """Leave settlement to the workers. `process_boletos` feeds in history and, without `at_once`, the rest too."""
     changes = list(_changes(rows))
-    enqueue: dict[int | None, bool] = {}
-    for payment, before, parts, _ in changes:
-        if parts:
-            is_live = not payment.history or bool(before and before.charge_ids)
-            enqueue[payment.boleto_id] = enqueue.get(payment.boleto_id) or (is_live and at_once)
-    waiting = _write(rows, changes, enqueue)
-
-    calls = [PROCESS_BOLETO(boleto_id) for boleto_id in waiting]
-    if not all(enqueue.values()):
+    to_settle = {change.payment.boleto_id for change in changes if change.parts}
+    live = {change.payment.boleto_id for change in changes if change.parts and at_once and _is_live(change)}
+    calls = [PROCESS_BOLETO(boleto_id) for boleto_id in _write(rows, changes, to_settle, live)]
+    if to_settle - live:
         calls.append(PROCESS_BOLETOS())
     if calls:
-        after_commit(lambda: log.info("boletos.waiting", boleto_ids=sorted(filter(None, enqueue))))
+        after_commit(lambda: log.info("boletos.waiting", boleto_ids=sorted(filter(None, to_settle))))
         after_commit(lambda: wake(calls))
 
 
 def save_unsettled(rows: WorkingSet) -> list[int]:
     """For a caller that will itself settle the charges, which this names."""
     changes = list(_changes(rows))
-    _write(rows, changes, {})
+    _write(rows, changes)
     return sorted({part["charge_id"] for change in changes for part in change.parts})
+
+
+def _is_live(change: Change) -> bool:
+    """What happens to a payment once it is posted is news, even if the payment is history."""
+    return not change.payment.history or bool(change.before and change.before.charge_ids)
 
 
 def _changes(rows: WorkingSet) -> Iterator[Change]:
     for payment in rows.payments.values():
-        before: Payment | None = rows.as_read.get(payment)
+        before = rows.payments_as_read.get(payment)
         old_parts, old_refunds = (_part_rows(before), _refund_rows(before)) if before else ({}, [])
         refunds = [row for row in _refund_rows(payment) if row not in old_refunds]
-        refunded = {row["charge_id"] for row in refunds}
-        parts = [
-            row | {"is_new": charge_id not in old_parts}
-            for charge_id, row in _part_rows(payment).items()
-            if (row != old_parts[charge_id] or charge_id in refunded if charge_id in old_parts else row["valor"])
-        ]
+        parts = []
+        for charge_id, row in _part_rows(payment).items():
+            if charge_id not in old_parts:
+                parts += [row | {"is_new": True}] if row["valor"] else []
+            elif row != old_parts[charge_id] or any(refund["charge_id"] == charge_id for refund in refunds):
+                parts.append(row | {"is_new": False})
         if not before or parts or refunds or _payment_row(payment) != _payment_row(before):
             yield Change(payment, before, parts, refunds)
 
 
-def _write(rows: WorkingSet, changes: list[Change], enqueue: dict[int | None, bool]) -> list[int]:
+def _write(
+    rows: WorkingSet, changes: list[Change], to_settle: Container[int | None] = (), live: Container[int | None] = ()
+) -> list[int]:
     """Locks as settlement does: boletos, and then charges. Returns the boletos that need a message."""
     paid = {payment.boleto_id for change in changes for payment in (change.payment, change.before) if payment}
-    boletos = [b for b in rows.boletos.by_id.values() if b.id in paid or _has_changed(b, rows.as_read.get(b))]
+    boletos = [b for b in rows.boletos.by_id.values() if b.id in paid or _has_changed(b, rows.boletos_as_read.get(b))]
     parts = [part for change in changes for part in change.parts]
     stored = [(change.payment, change.before) for change in changes if change.before]
     if stored:
         _LOCK_BOLETOS.run(ids=[boleto.id for boleto in boletos])
         lock_charges({part["charge_id"] for part in parts})
 
-    _INSERT_BOLETOS([boleto for boleto in boletos if boleto not in rows.as_read])
+    _INSERT_BOLETOS([boleto for boleto in boletos if boleto not in rows.boletos_as_read])
     # A payment gives up its keys before another takes them.
     _FREE_KEYS([{"id": payment.id} for payment, before in stored if _lost_a_key(payment, before)])
     _INSERT_PAYMENTS([_payment_row(change.payment) for change in changes if not change.before])
@@ -161,12 +160,14 @@ def _write(rows: WorkingSet, changes: list[Change], enqueue: dict[int | None, bo
         _UPDATE_PARTS.run(rows=jsontext.dumps(changed))
     _SAVE_REFUNDS([refund for change in changes for refund in change.refunds])
 
-    values = [_boleto_row(boleto) | {"enqueue": enqueue.get(boleto.id)} for boleto in boletos]
+    values = [
+        _boleto_row(boleto) | {"waits": boleto.id in to_settle, "is_live": boleto.id in live} for boleto in boletos
+    ]
     updated = _UPDATE_BOLETOS.rows(rows=jsontext.dumps(values)) if values else []
     if orphans := [boleto.id for boleto in boletos if boleto.charge_id is None]:
         _DELETE_EMPTY_ORPHANS.run(ids=orphans)
     _write_reversals(rows)
-    _write_reviews(rows, changes)
+    write_reviews(rows, [change.payment for change in changes])
     return sorted(boleto_id for boleto_id, needs_message in updated if needs_message)
 
 
@@ -175,55 +176,12 @@ def _write_reversals(rows: WorkingSet) -> None:
         [
             {"source": source, "key": key, "day": reversal.day} | keys_of(reversal)
             for (source, key), reversal in rows.reversals.items()
-            if (source, key) not in rows.as_read
+            if (source, key) not in rows.reversals_as_read
         ]
     )
-    for source, key in [found for found in rows.as_read if isinstance(found, tuple) and found not in rows.reversals]:
+    for source, key in rows.reversals_as_read - rows.reversals.keys():
         _DELETE_REVERSAL.run(source=source, key=key)
         update_reviews({f"reversal:{source}:{key}": ZERO})
-
-
-def _write_reviews(rows: WorkingSet, changes: list[Change]) -> None:
-    asked = {review.key: review for review in rows.reviews}
-    stakes: dict[str, Decimal] = {}
-    may_be_typed = like_a_typed_one([change.payment for change in changes])
-    for payment, before, _, refunds in changes:
-        key, held = f"held:{payment.id}", payment.kept().get(HELD, ZERO)
-        if payment.hold == "near_miss" or payment.id in may_be_typed:
-            held = held or payment.valor_pago  # Were it the same payment, so would its refund be the other's.
-        if before and before.hold:
-            stakes[key] = held if payment.hold == before.hold else ZERO
-        if held and (_is_newly_held(payment, before) if before else payment.id in may_be_typed):
-            asked.setdefault(key, review_of_held(rows, payment))
-        if (review := asked.pop(key, None)) and held and review.reason == payment.hold:
-            asked[key] = replace(review, valor=held)
-        for refund in refunds:
-            if refund["status"] == "held":
-                asked[f"refund:{refund['id']}"] = _review_of_refund(payment, refund)
-            elif before:
-                stakes[f"refund:{refund['id']}"] = ZERO
-            if refund["status"] == "voided":
-                stakes[f"split:{refund['id']}"] = ZERO
-        if before and before.charge_ids != payment.charge_ids:
-            stakes[f"other:{payment.id}"] = ZERO
-    update_reviews(stakes)
-    open_reviews(list(asked.values()))
-
-
-def _is_newly_held(payment: Payment, before: Payment) -> bool:
-    return payment.hold != before.hold or payment.kept().get(HELD, ZERO) > before.kept().get(HELD, ZERO)
-
-
-def _review_of_refund(payment: Payment, refund: Row) -> NewReview:
-    return NewReview(
-        key=f"refund:{refund['id']}",
-        reason="like_refund",
-        source=payment.source,
-        valor=refund["valor"],
-        payment_id=payment.id,
-        refund_id=refund["id"],
-        charge_id=next(iter(payment.charge_ids), None),
-    )
 
 
 def _has_changed(boleto: Boleto, before: Boleto | None) -> bool:

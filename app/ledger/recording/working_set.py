@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from datetime import date
 from decimal import Decimal
-from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -16,7 +15,7 @@ from app.core.statuses import Channel
 from app.db.bulk import fresh_ids
 from app.db.statement import Statement
 from app.ledger.matching.boletos import Boleto, BoletoIndex, Keys, strip_zeros
-from app.ledger.recording.payments import CHANNEL_KEYS, Facts, Part, Payment, Refund
+from app.ledger.recording.payments import CHANNEL_KEYS, Merge, Part, Payment, Refund
 from app.ledger.reviews import NewReview
 from app.sources.reports import KEY_NAMES, Reversed
 
@@ -70,7 +69,7 @@ _REVERSALS = Statement(
     ) named where source = :source
     """,
 )
-_FACTS = TypeAdapter(Facts)
+_MERGE = TypeAdapter(Merge)
 
 
 class WorkingSet:
@@ -79,10 +78,11 @@ class WorkingSet:
         self.payments: dict[int, Payment] = {}
         self.reversals: dict[tuple[str, str], Reversed] = {}
         """By source and key: those whose payment has not been found."""
-        self.reviews: list[NewReview] = []
-        """To be opened. One of a held payment is dropped if that is no longer held for its reason."""
-        self.as_read: dict[object, Any] = {}
-        """A copy of each stored boleto, payment and reversal."""
+        self.reviews: dict[str, NewReview] = {}
+        """By key: those to be opened."""
+        self.boletos_as_read: dict[Boleto, Boleto] = {}
+        self.payments_as_read: dict[Payment, Payment] = {}
+        self.reversals_as_read: set[tuple[str, str]] = set()
         self._index: defaultdict[tuple[object, ...], dict[Payment, None]] = defaultdict(dict)
         self._ids: dict[str, Iterator[int]] = {table: fresh_ids(table, expected) for table in ("boletos", "payments")}
         self._ids["refunds"] = fresh_ids("refunds", 1)
@@ -100,6 +100,9 @@ class WorkingSet:
     def boleto_of(self, payment: Payment) -> Boleto:
         assert payment.boleto_id
         return self.boletos.by_id[payment.boleto_id]
+
+    def ask(self, review: NewReview) -> None:
+        self.reviews[review.key] = review
 
     def index(self, payment: Payment) -> None:
         """Call this again once it has gained a key, a boleto or a charge."""
@@ -161,7 +164,7 @@ class WorkingSet:
         if payments := {payment.id: payment for payment in found if payment.id not in self.payments}:
             _fill_in(payments)
             for payment in payments.values():
-                self.as_read[payment] = payment.copy()
+                self.payments_as_read[payment] = payment.copy()
                 self.index(payment)
             if missing := {p.boleto_id for p in payments.values() if p.boleto_id} - self.boletos.by_id.keys():
                 self.load_boletos(ids=missing)
@@ -194,11 +197,11 @@ class WorkingSet:
             if (source, key) not in self.reversals
         }
         self.reversals |= found
-        self.as_read |= found
+        self.reversals_as_read.update(found)
         return list(found.values())
 
     def _keep_copies(self, boletos: Iterable[Boleto]) -> None:
-        self.as_read |= {boleto: replace(boleto) for boleto in boletos}
+        self.boletos_as_read |= {boleto: replace(boleto) for boleto in boletos}
 
 
 def _fill_in(payments: dict[int, Payment]) -> None:
@@ -209,4 +212,4 @@ def _fill_in(payments: dict[int, Payment]) -> None:
         payments[payment_id].refunds.append(Refund(**dict(zip(REFUND_COLUMNS, values, strict=True))))
     for payment in payments.values():
         payment.set_parts(parts[payment.id])
-        payment.before_merge = payment.before_merge and _FACTS.validate_python(payment.before_merge)
+        payment.before_merge = payment.before_merge and _MERGE.validate_python(payment.before_merge)

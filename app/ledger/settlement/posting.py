@@ -99,7 +99,7 @@ def _update_reviews(charge: Charge, decision: Decision, cause: Cause | None) -> 
     }
     update_reviews(stakes | {_balance_key(charge): decision.balance})
     if decision.balance and not decision.valor_coberto:  # With its short payment gone, the charge is simply unpaid.
-        update_reviews({_balance_key(charge): ZERO}, reason=None if cause == "void" else "short")
+        update_reviews({_balance_key(charge): ZERO}, reason=None if cause == "mistake" else "short")
 
 
 def _event(

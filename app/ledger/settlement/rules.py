@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple
 from app.core.money import ZERO
 from app.core.statuses import ChargeStatus, EntryType, EventType, Method, ReviewReason
 
-Cause = Literal["void", "reopen"]
-"""What a person did, where the amounts alone do not show it."""
+Cause = Literal["mistake", "reopen"]
+"""What the amounts alone do not show: money leaves as it should never have come, or the charge was reopened."""
 
 
 class UnpostedRefund(NamedTuple):
@@ -98,10 +98,14 @@ class Share(NamedTuple):
     allocation: Allocation
     entries: list[Entry]
     coberto: Decimal = ZERO
+    """How much of the charge it covers."""
     spare: Decimal = ZERO
+    """How much more it could cover, were another allocation refunded."""
     juros_inferido: Decimal = ZERO
     credito: Decimal = ZERO
+    """Cash that the charge does not need."""
     abono: Decimal = ZERO
+    """How much of its waiver the charge needs."""
 
 
 class Event(NamedTuple):
@@ -155,9 +159,9 @@ def decide(charge: Charge, juros_max_percent: int, cause: Cause | None = None) -
     elif balance and charge.status != "pending" and covered < charge.valor_coberto:
         if not events:  # A waiver was withdrawn, or a second channel stated juros that had counted as principal.
             events.append(Event("boleto.parcial", shares[-1], shares[-1].allocation.history))
-        if cause != "void" or covered:  # With all its payments voided, a charge is simply unpaid.
+        if cause != "mistake" or covered:  # With all its payments voided, a charge is simply unpaid.
             reviews.append(
-                Review("short" if cause == "void" else "reopened", events[-1].share, balance, events[-1].history)
+                Review("short" if cause == "mistake" else "reopened", events[-1].share, balance, events[-1].history)
             )
     elif status == "pending" and arrived:
         events.append(Event("boleto.parcial", arrived[-1], arrived[-1].allocation.history))
@@ -185,15 +189,16 @@ def _share(allocation: Allocation, entries: list[Entry], balance: Decimal, juros
     if not allocation.kept:  # A full refund cancels its juros, desconto and waiver too.
         return Share(allocation, entries)
     cash = max(ZERO, allocation.kept - allocation.juros)
-    worth = cash + allocation.desconto + allocation.waiver
-    covers = min(worth, balance)
+    worth = cash + allocation.desconto
+    covers = min(worth + allocation.waiver, balance)
     if balance:
-        excess = min(worth - covers, cash)
+        excess = min(max(ZERO, worth - covers), cash)
         juros = min(excess, _juros_in(allocation, worth, balance, juros_max_percent))
         credit = excess - juros
     else:
         juros, credit = ZERO, allocation.kept
-    return Share(allocation, entries, covers, worth - covers, juros, credit, allocation.waiver)
+    spare, waived = worth + allocation.waiver - covers, max(ZERO, covers - worth)
+    return Share(allocation, entries, covers, spare, juros, credit, waived)
 
 
 def _juros_in(allocation: Allocation, worth: Decimal, balance: Decimal, juros_max_percent: int) -> Decimal:

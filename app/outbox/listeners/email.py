@@ -7,6 +7,7 @@ from typing import Any
 
 from app.broker.jobs import SEND_EMAIL
 from app.core import jsontext
+from app.core.errors import TransientError
 from app.core.settings import settings
 from app.db.connection import connection
 from app.db.models.outbox import Delivery, Event
@@ -19,8 +20,8 @@ from app.senders.receipt import render_receipt
 _PAID_BY = Statement(
     "charge_paid_by",
     """
-    select c.version, u.id, u.reference, u.name, u.email, u.document,
-           a.transaction_id, a.credito, a.valor - a.valor_estornado, p.data_pagamento, p.method
+    select a.unsettled, c.version, u.id, u.reference, u.name, u.email, u.document,
+           a.transaction_id, a.credito, a.posted, p.data_pagamento, p.method
     from charges c join customers u on u.id = c.customer_id
     join allocations a on a.charge_id = c.id and a.coberto > 0 join payments p on p.id = a.payment_id
     where c.id = :id and c.status = 'paid' and u.email || '' is not null
@@ -66,10 +67,12 @@ def _as_it_stands(announced: dict[str, Any]) -> dict[str, Any] | None:
     rows = _PAID_BY.rows(id=announced["charge_id"])
     if not rows:
         return None
+    if any(unsettled for unsettled, *_ in rows):
+        raise TransientError("A refund or a change of this charge's payment has yet to be settled.")
     payments = [dict(zip(_PAYMENT, row[-len(_PAYMENT) :], strict=True)) for row in rows]
     return announced | {
-        "charge_version": rows[0][0],
-        "customer": dict(zip(_CUSTOMER, rows[0][1:], strict=False)),
+        "charge_version": rows[0][1],
+        "customer": dict(zip(_CUSTOMER, rows[0][2:], strict=False)),
         "transaction_id": max(payment["transaction_id"] for payment in payments),
         "valor_pago": str(sum(payment["valor"] for payment in payments)),
         "credito": sum(payment["credito"] for payment in payments),

@@ -8,7 +8,7 @@ from pydantic import Field
 from app.core.fields import Key
 from app.core.statuses import Method
 from app.ledger.corrections.gate import Caller
-from app.web.api.fields import Amount, Day, Input, Note, Number
+from app.web.api.fields import AmountOrZero, Day, Input, Note, Number
 
 MOST_VERSIONS = 1000
 
@@ -51,4 +51,4 @@ class TypedPayment(MayBeAnother):
     method: Method | None = Field(None, description="`boleto` is this charge's own, which its bank has yet to report.")
     source: Key | None = Field(None, description="The account that it came into.", examples=[None])
     credit_day: Day | None = Field(None, examples=[None])
-    juros: Amount | None = Field(None, description="How much of `valor` is juros and multa.", examples=[None])
+    juros: AmountOrZero | None = Field(None, description="How much of `valor` is juros and multa.", examples=[None])

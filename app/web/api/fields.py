@@ -13,6 +13,7 @@ from app.core.documents import read_document
 from app.core.emails import read_email
 from app.core.errors import InvalidInput
 from app.core.fields import Key, PositiveMoney
+from app.core.fields import Money as AnyMoney
 from app.core.typed import YEARS
 
 _AMOUNT = r"^[0-9]{1,12}(\.[0-9]{1,2})?$"
@@ -64,6 +65,11 @@ Amount = Annotated[
             "examples": ["150.25"],
         }
     ),
+]
+AmountOrZero = Annotated[
+    AnyMoney,
+    BeforeValidator(_plain_amount),
+    WithJsonSchema({"anyOf": [{"type": "string", "pattern": _AMOUNT}, {"type": "number", "minimum": 0}]}),
 ]
 Money = Annotated[Decimal, WithJsonSchema({"type": "string", "examples": ["150.25"]})]
 Day = Annotated[date, BeforeValidator(_iso_day)]

@@ -141,6 +141,7 @@ REASONS = Vocabulary(
     cancelled_charge=Word("Cobrança cancelada foi paga"),
     like_refund=Word("Possível estorno repetido"),
     split_refund=Word("Estorno de pagamento dividido"),
+    chargeback_won=Word("Contestação ganha"),
     unmatched_refund=Word("Estorno sem pagamento"),
     unreadable=Word("Item ilegível"),
     bank_code=Word("Ocorrência do banco"),

@@ -45,7 +45,11 @@ def test_every_kind_of_review_is_shown_open_and_closed_and_leaves_no_code_untran
     pay(13, "200.00", valor_estornado="10.00")
     record("main", [Reversed(key="pay_15", external_id="bol_15")], channel="api", origin="poll", start_day=today())
     reviews = review_queue.list_open()
-    assert {found["reason"] for found in reviews} == set(get_args(ReviewReason)) - {"bank_code", "repeated_lines"}
+    assert {found["reason"] for found in reviews} == set(get_args(ReviewReason)) - {
+        "bank_code",
+        "repeated_lines",
+        "chargeback_won",
+    }
 
     for found in reviews:
         path = f"/revisoes/{found['id']}"
