@@ -1,6 +1,6 @@
 """The form of a correction, and its second look. That shows what came of doing it and rolling back, so it is true."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
@@ -11,18 +11,20 @@ from pydantic import BaseModel, Field
 from app.core.errors import MayRepeat
 from app.core.statuses import Method
 from app.core.typed import read_day, read_money
+from app.db.rows import Row
 from app.ledger.corrections.gate import Caller, Corrected, read_versions
 from app.ledger.corrections.repeats import digest
 from app.web.console.rendering import fragment
+from app.web.console.routing import LARGEST_ID
 
 Text = Annotated[str, Field(max_length=1000)]
-Look = Literal["always", "if_credit", "never"]
+Look = Literal["always", "if_credit", "if_several", "never"]
 
 
 class CorrectionForm(BaseModel):
     """Each dialog has some of these fields."""
 
-    motivo: Annotated[str, Field(max_length=2000, pattern=r"\S")]
+    motivo: Annotated[str, Field(max_length=2000)]
     visto: list[Text] = Field(default_factory=list)
     """The version of each charge that the page showed, as INV-81=3."""
     versao: int | None = None
@@ -36,7 +38,7 @@ class CorrectionForm(BaseModel):
     referencia: Text = ""
     origem: Text = ""
     outras: list[Text] = Field(default_factory=list)
-    original: int = 0
+    original: Annotated[int, Field(ge=0, le=LARGEST_ID)] = 0
     outro: bool = False
     conferido: Text = ""
     """The fingerprint of the fields that the second look was for."""
@@ -69,14 +71,17 @@ def correct(
     act: Callable[[Caller, CorrectionForm], Corrected],
     then: Callable[[Corrected], Response],
     look: Look = "never",
+    payments: Sequence[Row] = (),
 ) -> Response:
-    """Do it and go on, or first show what it would do. A like payment or refund is always asked about."""
+    """Do it and go on, or first show what it would do, and to which payments. A like one is always asked about."""
     caller = Caller(f"console:{request.state.login}", None, form.versao, read_versions(form.visto))
     if form.conferido == form.fingerprint():
         return then(act(caller, form))
 
     def needs_a_look(result: Corrected) -> bool:
-        return look == "always" or (look == "if_credit" and any(charge["credito"] for charge in result.charges))
+        if look == "if_credit":
+            return any(charge["credito"] for charge in result.charges)
+        return look == "always" or (look == "if_several" and len(result.charges) > 1)
 
     try:
         result, question = act(replace(caller, undo_if=needs_a_look), form.model_copy(update={"outro": False})), None
@@ -85,6 +90,5 @@ def correct(
         result, question = act(preview, form.model_copy(update={"outro": True})), str(like)
     if not result.is_preview:
         return then(result)
-    unseen = [charge for charge in result.charges if charge["reference"] not in caller.charge_versions]
-    values = {"question": question, "warn": look == "if_credit", "fingerprint": form.fingerprint()}
-    return HTMLResponse(fragment("second_look.html", charges=result.charges, unseen=unseen, **values))
+    values = {"question": question, "look": look, "payments": payments, "fingerprint": form.fingerprint()}
+    return HTMLResponse(fragment("second_look.html", charges=result.charges, **values))

@@ -39,7 +39,7 @@ DECISIONS = Vocabulary(
     near_miss=Word("Retido", "warn", "Pode ser um pagamento que já consta. A revisão pergunta se é o mesmo."),
     future=Word("Retido", "warn", "Foi informado com uma data que ainda não chegou."),
     voided=Word("Anulado", "plain", "Foi digitado por engano, e não conta como dinheiro."),
-    duplicate=Word("Repetido", "plain", "É outro pagamento informado de novo, e não conta como dinheiro."),
+    duplicate=Word("Repetido", "plain", "Só repete um pagamento que já consta, e não conta como dinheiro."),
 )
 
 METHODS = {method: name.capitalize() for method, name in METHOD_NAMES.items()}
@@ -76,7 +76,7 @@ EVENTS = Vocabulary(
     {
         "boleto.processado": Word("Cobrança paga", "good"),
         "boleto.parcial": Word("Pagamento parcial", "warn"),
-        "boleto.estornado": Word("Estorno", "bad"),
+        "boleto.estornado": Word("Estorno ou correção", "bad"),
         "revisao.aberta": Word("Revisão aberta", "warn"),
         "nfe.atualizada": Word("Nota fiscal atualizada", "info"),
     }
@@ -164,6 +164,9 @@ _ANSWERS = {
     ("like_refund", "dismiss"): "É o mesmo estorno",
     ("like_refund", "refund"): "É outro estorno",
     ("amount_changed", "accept"): "Valor corrigido",
+    ("amount_changed", "dismiss"): "Valor mantido",
+    ("split_refund", "assign"): "Era de outra cobrança",
+    ("split_refund", "dismiss"): "Era desta cobrança",
 }
 
 

@@ -94,7 +94,7 @@ def test_a_wrong_form_is_refused_with_its_reason_and_writes_nothing(console):
         ({"dia": "2095-01-01"}, "futur"),
         ({"forma": ""}, "a forma do pagamento"),
         ({"juros": "40,00"}, "menores"),
-        ({"motivo": "  "}, "Um campo está vazio"),
+        ({"motivo": "  "}, "Diga o motivo"),
         ({"motivo": "a\x00b"}, "caractere inválido"),
     ]
 

@@ -7,9 +7,10 @@ from fastapi import Request, Response
 from app.core.errors import InvalidInput
 from app.core.money import brl
 from app.core.typed import read_money
+from app.db.connection import connection
 from app.ledger.corrections import assignments, charges, payments, refunds
 from app.ledger.corrections.gate import Caller, Corrected
-from app.ledger.details import reference_of
+from app.ledger.details import read_payments, reference_of
 from app.web.console.confirming import CorrectionForm, Posted, correct
 from app.web.console.pages.charges import home_of
 from app.web.console.rendering import redirect
@@ -84,7 +85,7 @@ def void(request: Request, payment_id: Id, form: Posted) -> Response:
     def act(caller: Caller, form: CorrectionForm) -> Corrected:
         return payments.void(caller, payment_id, form.motivo)
 
-    return correct(request, form, act, _to_payment(request, "Pagamento anulado."))
+    return correct(request, form, act, _to_payment(request, "Pagamento anulado."), "if_several")
 
 
 @router.post("/pagamentos/{payment_id}/cobranca")
@@ -101,7 +102,7 @@ def unassign(request: Request, payment_id: Id, form: Posted) -> Response:
     def act(caller: Caller, form: CorrectionForm) -> Corrected:
         return assignments.unassign(caller, payment_id, form.motivo, **form.options("valor", "origin"))
 
-    return correct(request, form, act, _to_payment(request, "O valor saiu desta cobrança, e está em Revisões."))
+    return correct(request, form, act, _to_payment(request, "O valor saiu da cobrança, e está em Revisões."))
 
 
 @router.post("/pagamentos/{payment_id}/repeticao")
@@ -109,7 +110,10 @@ def merge(request: Request, payment_id: Id, form: Posted) -> Response:
     def act(caller: Caller, form: CorrectionForm) -> Corrected:
         return payments.merge(caller, payment_id, form.original, form.motivo)
 
-    return correct(request, form, act, _to_payment(request, "Os dois agora contam como um só pagamento."), "always")
+    with connection():  # One wrong digit names a stranger's payment, so the second look shows both.
+        both = read_payments([payment_id, form.original])
+    then = _to_payment(request, "Os dois agora contam como um só pagamento.")
+    return correct(request, form, act, then, "always", both)
 
 
 def _to_charge(request: Request, charge_id: int, notice: str) -> Callable[[Corrected], Response]:

@@ -4,9 +4,11 @@ from fastapi import Request, Response
 
 from app.core.errors import InvalidInput, NotFound
 from app.core.statuses import ReviewAction
+from app.db.connection import connection
 from app.db.rows import Row
 from app.ledger.corrections import reviews
 from app.ledger.corrections.gate import Caller, Corrected
+from app.ledger.details import read_payments
 from app.ledger.review_queue import list_open, review_detail
 from app.ledger.story import charge_story
 from app.web.console.confirming import CorrectionForm, Look, Posted, correct
@@ -26,7 +28,10 @@ def queue(request: Request, depois: Cursor = 0) -> Response:
 def review(request: Request, review_id: Id) -> Response:
     found = _find(review_id)
     story = charge_story(found["charge_id"]) if found["charge_id"] else None
-    return page(request, "review.html", review=found, story=story, following=_after(review_id))
+    with connection():
+        payments = read_payments([found["payment_id"]]) if found["payment_id"] else []
+    elsewhere = [part for payment in payments for part in payment["parts"] if part["charge_id"] != found["charge_id"]]
+    return page(request, "review.html", review=found, story=story, elsewhere=elsewhere, following=_after(review_id))
 
 
 @router.post("/revisoes/{review_id}/reabertura")

@@ -59,6 +59,11 @@ document.addEventListener("change", ({ target }) => {
   }
 });
 
+// A preview may put its own button under the pointer. The second half of a double click has not read it.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("[data-result] button")) event.preventDefault();
+});
+
 document.addEventListener("click", ({ target }) => {
   const opener = target.closest("[data-opens]");
   if (opener) {
@@ -67,6 +72,7 @@ document.addEventListener("click", ({ target }) => {
     if (opener.dataset.action) {  // One dialog serves every payment on the page.
       form.reset();
       form.setAttribute("action", opener.dataset.action);
+      form.querySelector("[data-subject]").textContent = opener.dataset.subject;
     }
     for (const [name, value] of new URLSearchParams(opener.dataset.fills)) form.elements[name].value = value;
     dialog.querySelector("[data-result]").replaceChildren();
