@@ -3,7 +3,7 @@
 The claims of a worker's threads share one statement and one commit, and so do their successes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
@@ -12,6 +12,7 @@ from app.db.bulk import BulkInsert
 from app.db.connection import connection, transaction
 from app.db.statement import Statement
 from app.outbox.listener import Claim
+from app.outbox.listeners import LISTENERS
 from app.senders.reply import Reply
 
 # With a plain "=", a plan made while nothing was pending would look for the id all through the index of pending rows.
@@ -130,8 +131,16 @@ def _claim_all(wanted: list[tuple[str, float]]) -> list[Claim | None]:
     """Of two messages for one delivery, only the first gets it."""
     ids, leases = zip(*wanted, strict=True)
     with connection():
-        claimed = {row[0]: Claim(*row) for row in _CLAIM.rows(ids=list(ids), lease=max(leases))}
+        claims = [Claim(*row) for row in _CLAIM.rows(ids=list(ids), lease=max(leases))]
+        claimed = {claim.id: claim for claim in _with_facts(claims)}
     return [claimed.pop(delivery_id, None) for delivery_id in ids]
+
+
+def _with_facts(claims: list[Claim]) -> Iterator[Claim]:
+    for name in {claim.listener for claim in claims}:
+        theirs, look_up = [claim for claim in claims if claim.listener == name], LISTENERS[name].look_up
+        facts = look_up([claim.charge_id for claim in theirs if claim.charge_id]) if look_up else {}
+        yield from (claim._replace(facts=facts.get(claim.charge_id or 0)) for claim in theirs)
 
 
 def _record_successes(attempts: list[Attempt]) -> None:

@@ -53,6 +53,8 @@ class Claim(NamedTuple):
     """Still encrypted."""
     endpoint_failures: int
     is_probe: bool
+    facts: dict[str, Any] | None = None
+    """What its listener looked up about its charge, as it was claimed."""
 
 
 class Sent(NamedTuple):
@@ -70,3 +72,5 @@ class Listener(NamedTuple):
     """Runs in a worker, with no lock or connection held. None says that it has cancelled the delivery instead."""
     longest_send: Callable[[], float]
     """In seconds. A claim's lease outlasts it."""
+    look_up: Callable[[Sequence[int]], Mapping[int, dict[str, Any]]] | None = None
+    """For one that must say how charges stand now. It is given the ids of a whole batch of claims."""

@@ -100,7 +100,10 @@ def merge(work: Correction, payment_id: int, original_id: int, note: str) -> Non
     both_reported = not (duplicate.is_typed or original.is_typed)
     if pairing.told_apart(duplicate, original) or (both_reported and duplicate.source != original.source):
         raise Conflict("As fontes informaram estes dois como pagamentos distintos.")
-    if duplicate.valor_pago != original.valor_pago and not _charges_of(work, duplicate) & _charges_of(work, original):
+    on_other_charges = (
+        duplicate.charge_ids and original.charge_ids and {*duplicate.charge_ids}.isdisjoint(original.charge_ids)
+    )
+    if on_other_charges and duplicate.valor_pago != original.valor_pago:
         raise Conflict(
             "Estes pagamentos não têm nem o valor nem a cobrança em comum. Se um foi digitado errado, anule-o."
         )
@@ -112,10 +115,6 @@ def merge(work: Correction, payment_id: int, original_id: int, note: str) -> Non
     repeats.forget([f"part:{duplicate.id}:{charge_id}" for charge_id in duplicate.parts])
     work.result.payment_id = original.id
     work.log("payment.merge", f"payment:{duplicate.id}", note, valor=duplicate.valor_pago, original_id=original.id)
-
-
-def _charges_of(work: Correction, payment: Payment) -> set[int | None]:
-    return {*payment.charge_ids, work.rows.boleto_of(payment).charge_id if payment.boleto_id else None} - {None}
 
 
 def _leave_the_report(work: Correction, payment: Payment) -> None:

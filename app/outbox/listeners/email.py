@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from app.broker.jobs import SEND_EMAIL
@@ -16,16 +18,16 @@ from app.outbox.listener import Claim, Envelope, Listener, NewEvent, Sent
 from app.senders.mail import Mail, send_mail
 from app.senders.receipt import render_receipt
 
-# Every receipt runs this.
 _PAID_BY = Statement(
-    "charge_paid_by",
+    "charges_paid_by",
     """
-    select a.unsettled, c.version, u.id, u.reference, u.name, u.email, u.document,
+    select c.id, a.unsettled, c.version, u.id, u.reference, u.name, u.email, u.document,
            a.transaction_id, a.credito, a.posted, p.data_pagamento, p.method
-    from charges c join customers u on u.id = c.customer_id
-    join allocations a on a.charge_id = c.id and a.coberto > 0 join payments p on p.id = a.payment_id
-    where c.id = :id and c.status = 'paid' and u.email || '' is not null
-    order by p.data_pagamento, a.transaction_id
+    from charges c join customers u on u.id = c.customer_id,
+    lateral (select * from allocations where charge_id = c.id and coberto > 0 offset 0) a
+    join payments p on p.id = a.payment_id
+    where c.id = any(:ids::bigint[]) and c.status = 'paid' and u.email || '' is not null
+    order by c.id, p.data_pagamento, a.transaction_id
     """,
 )
 _CUSTOMER = ("id", "reference", "name", "email", "document")
@@ -42,15 +44,24 @@ def address(events: Sequence[NewEvent]) -> Iterator[Envelope]:
             _cancel(_receipts(Event.charge_id == event.charge_id))
 
 
+def look_up(charge_ids: Sequence[int]) -> dict[int, dict[str, Any]]:
+    """What their receipts would say now. One that is no longer paid, or whose customer has no address, is left out."""
+    return {
+        charge_id: _facts(list(rows)) for charge_id, rows in groupby(_PAID_BY.rows(ids=list(charge_ids)), itemgetter(0))
+    }
+
+
 def send(claim: Claim) -> Sent | None:
     """A retry sends what the first attempt rendered, even if the templates have changed, unless the facts have."""
+    if claim.facts is None:
+        _cancel(Delivery.id == claim.id)
+        return None
+    if claim.facts["unsettled"]:
+        raise TransientError("A refund or a change of this charge's payment has yet to be settled.")
     announced = jsontext.loads(claim.body)["data"]
-    with connection():
-        data = _as_it_stands(announced)
-        if data is None:
-            _cancel(Delivery.id == claim.id)
-            return None
-        if (recipient := data["customer"]["email"]) != claim.recipient:
+    data = announced | claim.facts
+    if (recipient := data["customer"]["email"]) != claim.recipient:
+        with connection():
             Delivery.update(recipient=recipient).where(Delivery.id == claim.id).execute()
 
     key = claim.id
@@ -62,17 +73,13 @@ def send(claim: Claim) -> Sent | None:
     return Sent(reply, jsontext.dumps(asdict(mail) | {"key": key}) if reply.error else None)
 
 
-def _as_it_stands(announced: dict[str, Any]) -> dict[str, Any] | None:
-    """None if the charge is no longer paid, or its customer has no address."""
-    rows = _PAID_BY.rows(id=announced["charge_id"])
-    if not rows:
-        return None
-    if any(unsettled for unsettled, *_ in rows):
-        raise TransientError("A refund or a change of this charge's payment has yet to be settled.")
+def _facts(rows: list[tuple[Any, ...]]) -> dict[str, Any]:
     payments = [dict(zip(_PAYMENT, row[-len(_PAYMENT) :], strict=True)) for row in rows]
-    return announced | {
-        "charge_version": rows[0][1],
-        "customer": dict(zip(_CUSTOMER, rows[0][2:], strict=False)),
+    _, _, version, *customer = rows[0]
+    return {
+        "unsettled": any(unsettled for _, unsettled, *_ in rows),
+        "charge_version": version,
+        "customer": dict(zip(_CUSTOMER, customer, strict=False)),
         "transaction_id": max(payment["transaction_id"] for payment in payments),
         "valor_pago": str(sum(payment["valor"] for payment in payments)),
         "credito": sum(payment["credito"] for payment in payments),
@@ -95,7 +102,8 @@ def _receipts(of_events: Any) -> Any:
 
 def _cancel(receipts: Any) -> None:
     unsent = Delivery.status.in_(["pending", "failed"])
-    Delivery.update(status="cancelled", content=None, leased_until=None).where(receipts, unsent).execute()
+    with connection():
+        Delivery.update(status="cancelled", content=None, leased_until=None).where(receipts, unsent).execute()
 
 
-LISTENER = Listener("email", SEND_EMAIL, address, send, lambda: settings().email_timeout_seconds)
+LISTENER = Listener("email", SEND_EMAIL, address, send, lambda: settings().email_timeout_seconds, look_up)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from app.core.errors import MayRepeat
 from app.core.statuses import Method
-from app.core.typed import read_day, read_money
+from app.core.typed import read_day, read_money, read_money_or_zero
 from app.db.rows import Row
 from app.ledger.corrections.gate import Caller, Corrected, read_versions
 from app.ledger.corrections.repeats import digest
@@ -47,7 +47,7 @@ class CorrectionForm(BaseModel):
         """Those that were filled in, by the names that the ledger gives them: all of them, or only these."""
         options = {
             "valor": self.valor and read_money(self.valor),
-            "juros": self.juros.strip("0,. ") and read_money(self.juros),
+            "juros": read_money_or_zero(self.juros),
             "day": self.dia and read_day(self.dia),
             "credit_day": self.credito and read_day(self.credito),
             "method": self.forma,

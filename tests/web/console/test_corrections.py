@@ -146,13 +146,12 @@ def test_a_payment_like_the_banks_is_asked_about_then_merged_and_parted_again(ta
 
 def test_a_wrong_number_for_the_repeated_payment_shows_whose_it_is(tab):
     load(1)
-    load(2, "70.00")
-    hear(paid(1), paid(2, "70.00"))
+    load(2)
+    hear(paid(1), paid(2))
     type_in("100.00", method="pix", another=True)
     tab.goto("/cobrancas/1")
 
     dialog = look(tab, "É repetido", original="2")
-    expect(dialog).to_contain_text("valores diferentes")
     expect(dialog).to_contain_text("na cobrança INV-2")
 
 
@@ -319,5 +318,8 @@ def test_a_doubt_is_answered_and_the_answer_is_taken_back(tab, doubt, step, answ
     assert column(sums) == received
 
     tab.goto(path)
-    do(tab, "Desfazer a resposta")
-    expect(button(tab, answer)).to_be_visible()
+    if doubt.__name__ in ("other_charge", "split_refund"):  # A move is taken back by moving.
+        expect(button(tab, "Desfazer a resposta")).to_have_count(0)
+    else:
+        do(tab, "Desfazer a resposta")
+        expect(button(tab, answer)).to_be_visible()

@@ -40,6 +40,8 @@ def reopen(request: Request, review_id: Id, form: Posted) -> Response:
         return reviews.reopen(caller, review_id, form.motivo)
 
     def then(result: Corrected) -> Response:
+        if result.review_id is None:
+            return redirect(request, f"/pagamentos/{result.payment_id}", "A resposta foi desfeita, e já não há dúvida.")
         return redirect(request, f"/revisoes/{result.review_id}", "A resposta foi desfeita. Decida de novo.")
 
     return correct(request, form, act, then)
