@@ -57,7 +57,7 @@ class Paid(BoletoKeys):
     refunds: tuple[tuple[Day, Money], ...] = ()
     """Those within that total that the provider dates."""
     chargeback_won: bool = False
-    """Only then may the total be lower than before."""
+    """Only then, or in a report with a later `as_of`, may the total be lower than before."""
     as_of: AwareDatetime | None = None
     """When the provider last changed the payment, if it says."""
 

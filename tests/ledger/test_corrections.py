@@ -23,13 +23,16 @@ from tests.support.ledger import (
     entries,
     figures,
     hear,
+    line,
     load,
     paid,
+    refund,
     report,
     resolve,
     review_id,
     reviews,
     type_in,
+    void,
 )
 
 pytestmark = pytest.mark.usefixtures("audited")
@@ -282,3 +285,57 @@ def test_another_customers_paid_charge_is_no_agreement():
     hear(paid(2))
     with pytest.raises(Conflict, match="outro cliente"):
         charges.replace(ANA, ["INV-1"], "INV-2", NOTE)
+
+
+def test_voiding_what_a_replaced_charge_had_received_is_not_hidden():
+    typed = type_in("40.00", method="pix")
+    charges.replace(ANA, ["INV-1"], "INV-3", NOTE)
+    void(typed)
+    assert reviews() == [("short", "40.00")]
+
+
+def test_reopening_a_cancelled_agreement_replaces_again_what_is_still_owed():
+    charges.replace(ANA, ["INV-1", "INV-2"], "INV-3", NOTE)
+    cancel("INV-3")
+    hear(paid(2))
+    charges.reopen(ANA, "INV-3", NOTE)
+    stored = sql("select status, replaced_by from charges order by id")
+    assert stored == [("cancelled", 3), ("paid", None), ("pending", None)]
+
+
+def test_a_change_of_keys_does_not_bring_a_payment_back_to_the_charge_that_it_was_taken_from():
+    hear(paid(1), paid(2))
+    assignments.unassign(ANA, 1, NOTE)
+    assign(2, "INV-3")
+    before = balances(), reviews()
+    hear(paid(1, data_vencimento=day(6)), paid(2, nosso_numero="2"))
+    assert (balances(), reviews()) == before
+
+
+def test_a_conflict_ends_when_the_wrong_reference_is_removed():
+    keys = {"external_id": "x", "nosso_numero": "4", "valor": "100.00"}
+    load(4, external_id=None)
+    hear(paid(reference="INV-2", **keys))
+    hear(paid(**keys))
+    assert (charge("INV-4")[0], reviews()) == ("paid", [])
+
+
+def test_a_repeat_is_known_though_only_one_of_the_two_spells_out_todays_date():
+    hear(paid())
+    refund(1, "10.00")
+    with pytest.raises(Conflict, match="já foi registrado"):
+        refund(1, "10.00", day=day())
+
+
+def test_a_channel_that_only_adds_a_credit_day_is_not_held_to_the_other_channels_tarifa():
+    hear(line(tarifa="2.50"), channel="file")
+    hear(paid(tarifa="2.00"))
+    hear(paid(tarifa="2.00", data_credito=day(1)))
+    assert reviews() == []
+
+
+def test_a_waiver_goes_with_the_payment_that_it_mainly_excused():
+    hear(paid(1, "80.00"), paid(1, "10.00", key="more"))
+    resolve("accept")
+    refund(1, "80.00")
+    assert (charge()[1], figures("abono")) == ("90.00", ("0.00",))

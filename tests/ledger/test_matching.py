@@ -294,3 +294,11 @@ def test_a_payment_that_two_channels_date_differently_takes_the_apis_day(api_fir
     for item, channel in told if api_first else reversed(told):
         hear(item, channel=channel)
     assert scalar("select data_pagamento from payments") == day(-2)
+
+
+def test_a_due_date_that_was_brought_forward_serves_the_second_channel_too():
+    load(due=day(20))
+    stated = {"valor": "100.00", "data_vencimento": day(-1)}
+    hear(paid(1, "103.00", **stated))
+    hear(line(1, "103.00", **stated), channel="file")
+    assert (entries(), reviews()) == ([("payment", "103.00")], [])

@@ -205,3 +205,23 @@ def test_no_receipt_goes_out_while_a_refund_waits_to_be_settled(mailbox):
     hear()
     attempt_all()
     assert (mailbox.messages, column("select status from deliveries")) == ([], ["cancelled"])
+
+
+def test_a_providers_refund_that_is_like_two_typed_ones_together_is_a_question():
+    refund(1, "20.00")
+    refund(1, "30.00")
+    provider_says("50.00")
+    resolve("dismiss", review_id("like_refund"))
+    assert refunded() == "50.00"
+
+
+def test_a_lower_total_counts_if_the_provider_dates_it_as_the_newer():
+    provider_says(as_of=now() - timedelta(hours=2))
+    provider_says("200.00", as_of=now() - timedelta(hours=1))
+    provider_says(as_of=now())
+    assert (refunded(), charge()[0]) == ("0.00", "paid")
+
+
+def test_a_refunded_item_that_has_lost_its_payments_id_is_asked_about():
+    provider_says("200.00", key="bol_1")
+    assert reviews()[-1] == ("unmatched_refund", "200.00")

@@ -294,3 +294,20 @@ def test_payments_that_share_neither_amount_nor_charge_cannot_be_merged():
     hear(paid(1))
     with pytest.raises(Conflict, match="nem o valor"):
         payments.merge(ANA, type_in("7.00", "INV-2", method="cash"), 1, NOTE)
+
+
+def test_moving_a_typed_payment_does_not_hide_that_the_bank_may_be_reporting_it():
+    load(1)
+    load(2)
+    assign(type_in(method="pix"), "INV-2")
+    hear(paid(1))
+    assert ("near_miss", "100.00") in reviews()
+
+
+def test_moving_a_reported_payment_does_not_let_it_be_typed_in_unasked():
+    load(1)
+    load(2)
+    hear(paid(1))
+    assign(1, "INV-2")
+    with pytest.raises(MayRepeat):
+        type_in(method="boleto")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import timedelta
 from itertools import count
 
-from app.core.errors import Conflict, MayRepeat
+from app.core.errors import Conflict, InvalidInput, MayRepeat
 from app.db.connection import connection
 from app.ledger.corrections import assignments, payments, refunds, reviews
 from app.ledger.corrections.gate import Caller
@@ -115,7 +115,7 @@ class Person:
         while not (rows := self._rows_of(payment)):
             yield False
         if self.chance.random() < 0.15:
-            with suppress(Conflict):
+            with suppress(InvalidInput):
                 [wrong] = self._refund(
                     rows[0], payment, refund.day, self.chance.choice([D("1.00"), D("10.00")]), another=True
                 )
@@ -128,7 +128,7 @@ class Person:
         row = rows[0]
         try:
             self._refund(row, payment, refund.day, refund.valor)
-        except Conflict as refusal:
+        except InvalidInput as refusal:
             if refund in self.heard:
                 return
             assert isinstance(refusal, MayRepeat), refusal

@@ -24,9 +24,11 @@ def cancel(work: Correction, reference: str, note: str | None = None) -> None:
     work.touched.setdefault(charge["id"], charge["version"])
     if charge["status"] == "pending":
         _change(work, charge, "status = 'cancelled'")
-        work.log("charge.cancel", f"charge:{charge['id']}", note)
-        for replaced in select_rows("select reference from charges where replaced_by = %(id)s", id=charge["id"]):
-            reopen(work, replaced["reference"], f"O acordo {reference} foi cancelado.")
+        rows = select_rows("select reference from charges where replaced_by = %(id)s order by id + 0", id=charge["id"])
+        replaced = [row["reference"] for row in rows]
+        work.log("charge.cancel", f"charge:{charge['id']}", note, replaced=replaced or None)
+        for old in replaced:
+            reopen(work, old, f"O acordo {reference} foi cancelado.")
 
 
 @correction("replace")
@@ -45,21 +47,13 @@ def replace(work: Correction, references: Sequence[str], by: str, note: str) -> 
             raise Conflict(f"A cobrança {reference} não está em aberto.", field="references")
         if agreement["status"] == "paid" and charge["customer_id"] != agreement["customer_id"]:
             raise Conflict(f"A cobrança {by} já está paga, e é de outro cliente: confira a referência do acordo.")
-        assignments = "status = 'cancelled', replaced_by = %s, valor_substituido = valor - valor_coberto"
-        _change(work, charge, assignments, agreement["id"])
-        work.log(
-            "charge.replace",
-            f"charge:{charge['id']}",
-            note,
-            reference=by,
-            valor=charge["valor"] - charge["valor_coberto"],
-        )
+        _replace(work, charge, agreement, note)
     work.touched[agreement["id"]] = agreement["version"]
 
 
 @correction("accept")
 def accept(work: Correction, reference: str, note: str) -> None:
-    """Waive the balance. The waiver hangs on the last payment, so refunding that in full cancels it."""
+    """Waive the balance. The waiver hangs on the largest payment, so refunding that in full cancels it."""
     charge = work.charge(reference)
     balance = charge["valor"] - charge["valor_coberto"]
     waived = (
@@ -67,7 +61,8 @@ def accept(work: Correction, reference: str, note: str) -> None:
         and db.execute_sql(
             """
         update allocations set waiver = waiver + %(balance)s where charge_id = %(id)s and transaction_id = (
-            select max(transaction_id) from allocations where charge_id = %(id)s and valor > valor_estornado)
+            select transaction_id from allocations where charge_id = %(id)s and valor > valor_estornado
+            order by valor - valor_estornado desc, transaction_id desc limit 1)
         """,
             {"id": charge["id"], "balance": balance},
         ).rowcount
@@ -84,6 +79,8 @@ def reopen(work: Correction, reference: str, note: str) -> None:
     charge = work.charge(reference)
     if charge["status"] == "cancelled":
         _change(work, charge, "status = 'pending', replaced_by = null, valor_substituido = null", cause="reopen")
+        if not charge["replaced_by"]:
+            _replace_again(work, charge, note)
     elif db.execute_sql(
         "update allocations set waiver = 0 where charge_id = %s and waiver > 0", (charge["id"],)
     ).rowcount:
@@ -91,6 +88,25 @@ def reopen(work: Correction, reference: str, note: str) -> None:
     else:
         raise Conflict(f"A cobrança {reference} não foi cancelada nem substituída, nem teve diferença aceita.")
     work.log("charge.reopen", f"charge:{charge['id']}", note)
+
+
+def _replace_again(work: Correction, agreement: Row, note: str) -> None:
+    """Cancelling an agreement made what it replaced owed again, and the log says which charges those were."""
+    cancellations = select_rows(
+        "select details from audit_log where subject = %(subject)s and action = 'charge.cancel' order by id + 0",
+        subject=f"charge:{agreement['id']}",
+    )
+    replaced = cancellations[-1]["details"].get("replaced", []) if cancellations else []
+    for old in map(work.charge, replaced):
+        if old["status"] == "pending":
+            _replace(work, old, agreement, note)
+
+
+def _replace(work: Correction, charge: Row, agreement: Row, note: str) -> None:
+    assignments = "status = 'cancelled', replaced_by = %s, valor_substituido = valor - valor_coberto"
+    _change(work, charge, assignments, agreement["id"])
+    balance = charge["valor"] - charge["valor_coberto"]
+    work.log("charge.replace", f"charge:{charge['id']}", note, reference=agreement["reference"], valor=balance)
 
 
 def _change(work: Correction, charge: Row, assignments: str, *values: object, cause: Cause | None = None) -> None:

@@ -8,8 +8,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec
+from typing import Concatenate, ParamSpec
 
+from app.core.clock import today
 from app.core.errors import Conflict, InvalidInput, NotFound
 from app.core.typed import quote
 from app.db.audit_log import note_action
@@ -66,7 +67,7 @@ class Caller:
     charge_versions: Mapping[str, int] = field(default_factory=dict)
     """By reference. Like the payment's, each is checked only if it is given."""
     undo_if: "Callable[[Corrected], bool] | None" = None
-    """Shown the result before it commits. To refuse it is to have had a preview."""
+    """If this is true of the result, it is rolled back, and was only a preview."""
 
 
 @dataclass(slots=True)
@@ -174,20 +175,20 @@ def correction(
             call = signature.bind(caller, *args, **kwargs)
             call.apply_defaults()
             _check_note(call.arguments["note"])
-            return _run(caller, _content(name, call), lambda work: action(work, *args, **kwargs))
+            return _run(caller, _contents(name, call), lambda work: action(work, *args, **kwargs))
 
         return through_gate
 
     return decorate
 
 
-def _run(caller: Caller, content: str, act: Callable[[Correction], None]) -> Corrected:
+def _run(caller: Caller, contents: list[str], act: Callable[[Correction], None]) -> Corrected:
     """Money that waits for a worker is settled first, and apart: a correction never waits for a boleto's lock."""
     for _ in range(MOST_TRIES):
         work = Correction(caller)
         try:
             with suppress(_Undo), transaction():
-                _pass(work, content, act)
+                _pass(work, contents, act)
             return work.result
         except _Unsettled as waiting:
             for boleto_id in waiting.boleto_ids:
@@ -197,13 +198,13 @@ def _run(caller: Caller, content: str, act: Callable[[Correction], None]) -> Cor
     raise Conflict("Esta cobrança tinha um pagamento ou estorno a processar. Confira como ficou, e tente de novo.")
 
 
-def _pass(work: Correction, content: str, act: Callable[[Correction], None]) -> None:
+def _pass(work: Correction, contents: list[str], act: Callable[[Correction], None]) -> None:
     caller = work.caller
     lock_matching()
     if caller.idempotency_key:
         repeats.finish_key_once(caller.name, caller.idempotency_key)
     else:
-        repeats.refuse_identical(content)
+        repeats.refuse_identical(contents[0])
     for reference, version in caller.charge_versions.items():
         if work.charge(reference, "charge_versions")["version"] != version:
             raise Conflict(OUT_OF_DATE, field="charge_versions")
@@ -211,18 +212,27 @@ def _pass(work: Correction, content: str, act: Callable[[Correction], None]) -> 
     if caller.payment_version and not work.payment_checked:
         raise InvalidInput("Esta ação não é sobre um pagamento, e não usa a versão de um.", field="payment_version")
     if work.adds:
-        repeats.remember(content, work.adds)
+        for content in contents:
+            repeats.remember(content, work.adds)
     work.result.charges = select_rows(_CHARGES_AFTER, ids=list(work.touched), versions=list(work.touched.values()))
     if caller.undo_if and caller.undo_if(work.result):
         work.result.is_preview = True
         raise _Undo
 
 
-def _content(name: str, call: inspect.BoundArguments) -> str:
-    """Options that are not set are left out, so that adding one does not make stored requests look new."""
+def _contents(name: str, call: inspect.BoundArguments) -> list[str]:
+    """Digests of the request as it was made, and as it would be with today's date spelt out, or left out.
+
+    Options that are not set are left out, so that adding one does not make stored requests look new.
+    """
     (_, _), (_, subject), *rest = call.arguments.items()
-    given: dict[str, Any] = {key: value for key, value in rest if value or key not in call.kwargs}
-    return repeats.digest([name, subject, given])
+    spellings = [dict(rest)]
+    if spellings[0].get("day", False) in (None, today()):
+        spellings.append(spellings[0] | {"day": None if spellings[0]["day"] else today()})
+    return [
+        repeats.digest([name, subject, {key: value for key, value in given.items() if value or key not in call.kwargs}])
+        for given in spellings
+    ]
 
 
 def _check_note(note: str | None) -> None:

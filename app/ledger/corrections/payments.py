@@ -98,7 +98,7 @@ def merge(work: Correction, payment_id: int, original_id: int, note: str) -> Non
     if duplicate.manual_key and original.manual_key:
         raise Conflict("Os dois foram registrados à mão: anule um deles.")
     both_reported = not (duplicate.is_typed or original.is_typed)
-    if pairing.told_apart(duplicate, original) or (both_reported and duplicate.source != original.source):
+    if duplicate.told_apart(original) or (both_reported and duplicate.source != original.source):
         raise Conflict("As fontes informaram estes dois como pagamentos distintos.")
     on_other_charges = (
         duplicate.charge_ids and original.charge_ids and {*duplicate.charge_ids}.isdisjoint(original.charge_ids)
@@ -165,8 +165,8 @@ def _boleto_paid(boletos: list[Boleto], source: str | None) -> Boleto:
 def _ask_if_known(work: Correction, payment: Payment, charge: Row, boletos: list[Boleto]) -> None:
     """Whoever types a second time what still fits the balance means new money. A source's report is never so plain."""
     fits = charge["status"] == "pending" and charge["valor"] - charge["valor_coberto"] >= payment.valor_pago
-    held = [other for boleto in boletos for other in work.rows.of_boleto(boleto) if other.hold]
-    for other in (*work.rows.on_charge(charge["id"]), *held):
+    of_boletos = [other for boleto in boletos for other in work.rows.of_boleto(boleto)]
+    for other in (*work.rows.on_charge(charge["id"]), *of_boletos):
         if other.is_money and pairing.alike(payment, other) and not (other.is_typed and (fits or not other.kept())):
             raise MayRepeat(
                 f"Já consta um pagamento de {brl(other.valor_pago)} em {other.data_pagamento:%d/%m/%Y}."

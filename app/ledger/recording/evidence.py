@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from app.core.statuses import Channel
 from app.db.bulk import BulkInsert
@@ -14,7 +14,6 @@ from app.sources.reports import Doubt, Paid, Report, Reversed
 REVERSED = "reversed"
 LONGEST_EVIDENCE = 64_000
 
-Earlier = Literal["never", "with_these_keys", "with_other_keys"]
 
 _HEARD = Statement(
     "reports_heard",
@@ -28,7 +27,15 @@ _INSERT = BulkInsert(
 class Fingerprint(NamedTuple):
     key: str
     digest: str
-    """For a payment, with colons between: of the money, of its boleto's keys, and of when its refunds changed."""
+    """For a payment, with colons between: of all its money, of its boleto's keys, of its terms; and its `as_of`."""
+
+
+class Earlier(NamedTuple):
+    """How the same channel told of a payment before. Its terms are its gross, day, juros, desconto and tarifa."""
+
+    was_reported: bool
+    had_other_keys: bool
+    had_other_terms: bool
 
 
 class Heard:
@@ -49,12 +56,15 @@ class Heard:
         return digest in earlier or (digest.partition(":")[0] in earlier and not any(":" in other for other in earlier))
 
     def earlier(self, fingerprint: Fingerprint) -> Earlier:
-        """How this payment was reported before. The upgrade gave those that were held an empty digest of keys."""
-        digests = [digest for digest in self._digests.get(fingerprint.key, ()) if digest != REVERSED]
-        keys = [digest.split(":")[1] for digest in digests if ":" in digest]
-        if keys and fingerprint.digest.split(":")[1] not in keys:
-            return "with_other_keys"
-        return "with_these_keys" if digests else "never"
+        """The upgrade gave the reports of held payments an empty digest of keys, which is like no other."""
+        earlier = [digest.split(":") for digest in self._digests.get(fingerprint.key, ()) if digest != REVERSED]
+        _, keys, terms, *_ = fingerprint.digest.split(":")
+        earlier_keys = [parts[1] for parts in earlier if len(parts) > 1]
+        return Earlier(
+            was_reported=bool(earlier),
+            had_other_keys=bool(earlier_keys) and keys not in earlier_keys,
+            had_other_terms=bool(earlier) and not any(parts[2:3] == [terms] for parts in earlier),
+        )
 
 
 def fingerprint(report: Report) -> Fingerprint:
@@ -62,10 +72,12 @@ def fingerprint(report: Report) -> Fingerprint:
         return Fingerprint(report.key, REVERSED)
     if isinstance(report, Doubt):
         return Fingerprint(_digest(ascii(report.key), 16), "doubt")
-    digest = f"{_digest(_money_of(report))}:{_digest(_keys_of(report))}"
-    if report.as_of and (report.valor_estornado or report.chargeback_won):  # A dispute may be lost, won and lost again.
-        digest += f":{report.as_of.timestamp():.0f}"
-    return Fingerprint(report.key, digest)
+    terms = f"{report.valor_pago} {report.data_pagamento} {report.juros} {report.desconto} {report.tarifa}"
+    money = f"{terms} {report.valor_estornado} {report.data_credito}{' won' if report.chargeback_won else ''}"
+    parts = [_digest(money), _digest(_keys_of(report), 6), _digest(terms, 6)]
+    if report.as_of:  # A dispute may be lost, won and lost again.
+        parts.append(f"{report.as_of.timestamp():.0f}")
+    return Fingerprint(report.key, ":".join(parts))
 
 
 def keep(source: str, channel: Channel, origin: str, reports: Mapping[Fingerprint, tuple[int | None, Any]]) -> None:
@@ -86,14 +98,6 @@ def as_text(evidence: Any) -> str:
     except RecursionError:
         return '"(nested too deeply to keep)"'
     return text if len(text) <= LONGEST_EVIDENCE else json.dumps(text[:LONGEST_EVIDENCE])
-
-
-def _money_of(paid: Paid) -> str:
-    money = (
-        f"{paid.valor_pago} {paid.data_pagamento} {paid.juros} {paid.desconto} {paid.tarifa}"
-        f" {paid.valor_estornado} {paid.data_credito}"
-    )
-    return f"{money} won" if paid.chargeback_won else money
 
 
 def _keys_of(paid: Paid) -> str:

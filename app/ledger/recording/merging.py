@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from app.ledger.recording import refunds
 from app.ledger.recording.pairing import combine
-from app.ledger.recording.payments import CHANNEL_KEYS, FACTS, Merge, Payment, Refund
+from app.ledger.recording.payments import CHANNEL_KEYS, FACTS, Merge, Payment
 from app.ledger.recording.working_set import WorkingSet
 
 
@@ -24,7 +24,9 @@ def merge(rows: WorkingSet, duplicate: Payment, original: Payment) -> None:
         setattr(duplicate, name, None)
     original.refunds_as_of = original.refunds_as_of or duplicate.refunds_as_of
     if any(refund.channel == "manual" for refund in its_refunds):  # The provider's may be these.
-        its_refunds = sorted(its_refunds + _give_up_reported(original), key=lambda refund: refund.channel != "manual")
+        its_refunds = sorted(
+            its_refunds + refunds.give_up_reported(original), key=lambda refund: refund.channel != "manual"
+        )
     refunds.hand_over(rows, its_refunds, original)
 
 
@@ -41,7 +43,7 @@ def separate(rows: WorkingSet, duplicate: Payment, original: Payment) -> None:
 
     reported = []
     if duplicates.api_key:
-        reported = _give_up_reported(original)
+        reported = refunds.give_up_reported(original)
         duplicate.refunds_as_of, original.refunds_as_of = original.refunds_as_of, None
     original.set_facts(originals)
     duplicate.hold, duplicate.duplicate_of, duplicate.before_merge = "unmatched", None, None
@@ -50,10 +52,3 @@ def separate(rows: WorkingSet, duplicate: Payment, original: Payment) -> None:
     refunds.hand_over(rows, reported, duplicate)
     rows.index(duplicate)
     rows.index(original)
-
-
-def _give_up_reported(payment: Payment) -> list[Refund]:
-    reported = [refund for refund in payment.refunds if refund.channel == "api" and refund.status != "voided"]
-    for refund in reported:
-        refund.status = "voided"
-    return reported

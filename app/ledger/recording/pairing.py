@@ -1,6 +1,5 @@
 """Whether two kinds of channel tell of one payment, and making one payment of what they say."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from app.core.clock import today
@@ -12,13 +11,13 @@ from app.ledger.recording.working_set import WorkingSet
 
 def same_payment(rows: WorkingSet, payment: Payment, boleto: Boleto) -> Payment | None:
     """The one that it surely is: alike, and of the same boleto. Of several, the earliest leaves most for the others."""
-    same = [other for other in _unpaired(payment, rows.of_boleto(boleto)) if not other.is_typed] + [
+    same = [
         other
-        for other in rows.on_charge(boleto.charge_id)
-        if _is_typed_as_its_payment(other, boleto) and payment.data_pagamento <= today()
+        for other in rows.unpaired(payment, boleto)
+        if alike(payment, other) and _is_certain(payment, boleto, other)
     ]
     return min(
-        (other for other in same if alike(payment, other)),
+        same,
         key=lambda other: (other.is_typed, other.data_pagamento != payment.data_pagamento, other.data_pagamento),
         default=None,
     )
@@ -26,7 +25,7 @@ def same_payment(rows: WorkingSet, payment: Payment, boleto: Boleto) -> Payment 
 
 def near_miss(rows: WorkingSet, payment: Payment, boleto: Boleto) -> Payment | None:
     """A payment already on a charge that it may be, which only a person can tell."""
-    others = _unpaired(payment, {*rows.of_boleto(boleto), *rows.on_charge(boleto.charge_id)})
+    others = rows.unpaired(payment, boleto)
     return min(
         (other for other in others if other.charge_ids and _may_be(rows, payment, boleto, other)),
         key=lambda other: (not alike(payment, other), abs(other.data_pagamento - payment.data_pagamento), other.id),
@@ -36,11 +35,6 @@ def near_miss(rows: WorkingSet, payment: Payment, boleto: Boleto) -> Payment | N
 
 def alike(one: Facts, other: Facts) -> bool:
     return one.valor_pago == other.valor_pago and _close(one, other)
-
-
-def told_apart(one: Facts, other: Facts) -> bool:
-    """Two payments that one channel has told of are two payments."""
-    return any(getattr(one, name) and getattr(other, name) for name in CHANNEL_KEYS)
 
 
 def contradicts(known: Facts, again: Facts) -> bool:
@@ -63,23 +57,24 @@ def combine(known: Facts, again: Facts) -> Facts:
     return combined
 
 
-def _is_typed_as_its_payment(payment: Payment, boleto: Boleto) -> bool:
-    """One that was since split or refunded may have been typed by mistake, so it is not taken for granted."""
-    return payment.is_typed and payment.method == "boleto" and payment.kept() == {boleto.charge_id: payment.valor_pago}
+def _is_certain(payment: Payment, boleto: Boleto, other: Payment) -> bool:
+    """A person's split or refund hangs on the other, so pairing it wrongly would move their money."""
+    if other.is_typed:
+        untouched = other.kept() == {boleto.charge_id: other.valor_pago}
+        return other.method == "boleto" and untouched and payment.data_pagamento <= today()
+    corrected = len(other.charge_ids) > 1 or any(refund.channel == "manual" for refund in other.refunds)
+    return other.boleto_id == boleto.id and (other.data_pagamento == payment.data_pagamento or not corrected)
 
 
 def _may_be(rows: WorkingSet, payment: Payment, boleto: Boleto, other: Payment) -> bool:
+    is_here = boleto.charge_id in other.charge_ids or other.boleto_id == boleto.id
     if other.is_typed:  # Unless it is known to have come another way, it stands for this boleto's payment.
-        return other.method in ("boleto", None) or alike(payment, other)
+        return alike(payment, other) or (is_here and other.method in ("boleto", None))
     assert other.boleto_id
     theirs = rows.boletos.by_id[other.boleto_id]
     # A report that is matched by its reference names only the charge, so it may be on the wrong one of its boletos.
     maybe_same_boleto = theirs.source == boleto.source and not numbers_differ(theirs.nosso_numero, boleto.nosso_numero)
-    return maybe_same_boleto and (payment.valor_pago == other.valor_pago or _close(payment, other))
-
-
-def _unpaired(payment: Payment, others: Iterable[Payment]) -> list[Payment]:
-    return [other for other in others if other.is_money and not told_apart(payment, other)]
+    return is_here and maybe_same_boleto and (payment.valor_pago == other.valor_pago or _close(payment, other))
 
 
 def _close(one: Facts, other: Facts) -> bool:

@@ -64,6 +64,10 @@ class Facts:
         """No source has reported it."""
         return not (self.api_key or self.file_key)
 
+    def told_apart(self, other: "Facts") -> bool:
+        """Two payments that one channel has told of are two payments."""
+        return any(getattr(self, name) and getattr(other, name) for name in CHANNEL_KEYS)
+
 
 FACTS = tuple(field.name for field in fields(Facts))
 
@@ -142,18 +146,19 @@ class Payment(Facts):
         self.hold = (self.hold or "unmatched") if self.parts.get(HELD, Part()).valor else None
 
     def set_amounts(self, valor_pago: Decimal, juros: Decimal, desconto: Decimal) -> None:
-        """The difference goes to the part that can best bear it: the one with most credit, and then most cash."""
+        """The difference goes to what is held or else to the first charge, unless only another can bear it."""
         if (valor_pago, juros, desconto) == (self.valor_pago, self.juros, self.desconto):
             return
         kept = self.kept()
-        charge_id = max(self.parts, key=lambda id_: (self.parts[id_].credito, kept.get(id_, 0), self.parts[id_].valor))
+        less = self.valor_pago - valor_pago
+        charge_id = max(self.parts, key=lambda id_: (kept.get(id_, 0) >= less, self.parts[id_].valor > 0, id_ is HELD))
         part = self.parts[charge_id]
-        if (shortfall := self.valor_pago - valor_pago - kept.get(charge_id, ZERO)) > 0:
+        if (shortfall := less - kept.get(charge_id, ZERO)) > 0:
             raise Conflict(
                 f"O pagamento não pode passar a valer {brl(valor_pago)}: antes, anule um estorno"
                 f" ou desfaça a divisão de pelo menos {brl(shortfall)}."
             )
-        part.valor += valor_pago - self.valor_pago
+        part.valor -= less
         if (juros, desconto) != (self.juros, self.desconto):
             for other in self.parts.values():
                 other.juros = other.desconto = ZERO

@@ -47,8 +47,11 @@ def retry_waiting(rows: WorkingSet) -> None:
 
 
 def retry_near_misses(rows: WorkingSet) -> None:
-    for payment in [payment for payment in rows.payments.values() if payment.hold == "near_miss"]:
-        place(rows, payment)
+    """A doubt goes only when a stored payment gains or loses a channel, or its money moves."""
+    if any(_standing(payment) != _standing(before) for payment, before in rows.payments_as_read.items()):
+        rows.load_every_channels()
+        for payment in [payment for payment in rows.payments.values() if payment.hold == "near_miss"]:
+            place(rows, payment)
 
 
 def match(rows: WorkingSet, payment: Payment, keys: Keys) -> Match:
@@ -61,9 +64,16 @@ def learn_keys(rows: WorkingSet, boleto: Boleto, keys: Keys, *, overwrite: bool 
     ours, stated = keys_of(boleto), keys_of(keys)
     first, second = (stated, ours) if overwrite else (ours, stated)
     values = {name: first[name] or second[name] for name in first}
-    if not overwrite:
-        values["data_vencimento"] = max(filter(None, (boleto.data_vencimento, keys.data_vencimento)), default=None)
+    if overwrite:
+        values["reference"] = keys.reference
+    elif boleto.data_vencimento and keys.data_vencimento:
+        brought_forward = not boleto.paid_on and boleto.data_vencimento - keys.data_vencimento > reported.DAYS_APART
+        values["data_vencimento"] = (min if brought_forward else max)(boleto.data_vencimento, keys.data_vencimento)
     rows.boletos.change(boleto, **values)
+
+
+def _standing(payment: Payment) -> tuple[object, ...]:
+    return payment.api_key, payment.file_key, payment.hold, payment.valor_pago, payment.data_pagamento, payment.kept()
 
 
 def _why_it_waits(rows: WorkingSet, payment: Payment, boleto: Boleto) -> Hold | None:
@@ -71,26 +81,28 @@ def _why_it_waits(rows: WorkingSet, payment: Payment, boleto: Boleto) -> Hold | 
         return "future"
     if boleto.charge_id is None:
         return "unmatched"
-    if boleto.assigned and not any(boleto.charge_id in other.charge_ids for other in rows.of_boleto(boleto)):
-        return "conflict"  # The payment that brought this boleto to its charge has left it.
+    if boleto.assigned:
+        rows.load_every_channels()
+        if not any(boleto.charge_id in other.charge_ids for other in rows.of_boleto(boleto)):
+            return "conflict"  # The payment that brought this boleto to its charge has left it.
     return "near_miss" if pairing.near_miss(rows, payment, boleto) else None
 
 
 def _rematch(rows: WorkingSet, orphan: Boleto) -> None:
-    payments = rows.of_boleto(orphan)
-    if not payments:
+    if not rows.of_boleto(orphan):
+        rows.load_every_channels()
+    first = min(rows.of_boleto(orphan), key=lambda payment: payment.data_pagamento, default=None)
+    if first is None or (found := match(rows, first, orphan)) == Match():
         return
+    rows.load_every_channels()
     stated = replace(orphan)
-    found = match(rows, min(payments, key=lambda payment: payment.data_pagamento), orphan)
     if found.boleto:
         rows.boletos.change(orphan, external_id=None, nosso_numero=None, reference=None)
         if not found.conflict:
             learn_keys(rows, found.boleto, stated)
     elif found.charge_id:
         rows.boletos.change(orphan, charge_id=found.charge_id)
-    elif not found.conflict:
-        return
-    for payment in payments:
+    for payment in rows.of_boleto(orphan):
         payment.boleto_id = (found.boleto or orphan).id
         rows.index(payment)
         if payment.is_money and payment.hold and not (payment.charge_ids and found.conflict):

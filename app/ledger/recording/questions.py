@@ -49,6 +49,11 @@ def ask_if_elsewhere(rows: WorkingSet, payment: Payment, charge_id: int | None) 
         rows.ask(_review(f"other:{payment.id}", "other_charge", payment, payment.valor_pago, charge_id))
 
 
+def ask_if_refunded(rows: WorkingSet, payment: Payment) -> None:
+    kept, charge_id = sum(payment.kept().values(), ZERO), next(iter(payment.charge_ids), None)
+    rows.ask(_review(f"refunded:{payment.id}", "unmatched_refund", payment, kept, charge_id))
+
+
 def ask_which_stands(rows: WorkingSet, payment: Payment, heard: Payment) -> None:
     """Its channel now says otherwise. Reports come out of order, so the later need not be the truer."""
     stated = {name: value for name in RESTATED if (value := getattr(heard, name)) and value != getattr(payment, name)}
@@ -75,7 +80,7 @@ def write_reviews(rows: WorkingSet, changed: Sequence[Payment]) -> None:
     may_be_typed = like_a_typed_one(changed)
     for payment in changed:
         before = rows.payments_as_read.get(payment)
-        if payment.hold or (before and before.hold):
+        if payment.hold or (before and before.hold) or f"held:{payment.id}" in rows.reviews:
             stakes |= _follow_held(rows, payment, before, payment.id in may_be_typed)
         if payment.refunds:
             stakes |= _follow_refunds(rows, payment, before)

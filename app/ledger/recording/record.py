@@ -103,7 +103,7 @@ def _review_of_doubt(rows: WorkingSet, source: str, doubt: Doubt, key: str, star
     found = match(rows.boletos, source, doubt.about, doubt.day or start_day) if doubt.about else Match()
     payment = None
     if doubt.reverses and found.boleto:
-        rows.load_payments()
+        rows.load_every_channels()
         standing = [payment for payment in rows.of_boleto(found.boleto) if payment.charge_ids and payment.kept()]
         # Of several, the latest of that amount.
         payment = max(standing, key=lambda p: (p.valor_pago == doubt.valor, p.id), default=None)

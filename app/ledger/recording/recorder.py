@@ -10,7 +10,7 @@ from app.ledger.recording.evidence import Earlier
 from app.ledger.recording.payments import Payment
 from app.ledger.recording.placing import learn_keys, match, place
 from app.ledger.recording.working_set import WorkingSet
-from app.sources.reports import Paid
+from app.sources.reports import Paid, Reversed
 
 
 def record_payment(
@@ -18,7 +18,11 @@ def record_payment(
 ) -> Payment:
     paid = reported.known_spelling(rows.boletos, source, paid)
     heard = _as_payment(source, channel, paid, history)
-    if payment := rows.with_key(source, channel, paid.key):
+    payment = rows.with_key(source, channel, paid.key)
+    if payment and not earlier.was_reported and not pairing.alike(payment, heard):
+        _return_reversal(rows, payment)
+        payment = None
+    if payment:
         _hear_again(rows, payment, heard, paid, earlier)
     else:
         payment = _hear_first(rows, heard, paid)
@@ -48,6 +52,14 @@ def _as_payment(source: str, channel: Channel, paid: Paid, history: bool) -> Pay
     return payment
 
 
+def _return_reversal(rows: WorkingSet, payment: Payment) -> None:
+    """A reversal had been taken for this payment's, by its boleto. Its own payment now proves to be another."""
+    assert payment.api_key
+    day = next((refund.day for refund in refunds.give_up_reported(payment)), None)
+    rows.reversals[payment.source, payment.api_key] = Reversed(key=payment.api_key, day=day)
+    payment.api_key = None
+
+
 def _hear_first(rows: WorkingSet, heard: Payment, paid: Paid) -> Payment:
     """It is new to its channel, though another may have told of it."""
     boleto, found = _boleto_for(rows, heard, paid)
@@ -56,25 +68,41 @@ def _hear_first(rows: WorkingSet, heard: Payment, paid: Paid) -> Payment:
     if not is_doubted and (same := pairing.same_payment(rows, heard, boleto)):
         merging.pair(rows, same, heard)
         return same
+    if boleto.paid_on and paid.key == paid.external_id and paid.valor_estornado >= paid.valor_pago:
+        _ask_if_it_names_another(rows, heard, boleto)
     rows.add_payment(heard)
     place(rows, heard, found, paid, quietly=heard.history or paid.maybe_foreign)
     return heard
 
 
+def _ask_if_it_names_another(rows: WorkingSet, refunded: Payment, boleto: Boleto) -> None:
+    """It came refunded and with no id but its boleto's, so it may be the refund of a payment that had one."""
+    rows.load_every_channels()
+    for other in rows.of_boleto(boleto):
+        if other.kept() and pairing.alike(refunded, other):
+            questions.ask_if_refunded(rows, other)
+
+
 def _hear_again(rows: WorkingSet, payment: Payment, heard: Payment, paid: Paid, earlier: Earlier) -> None:
     # With no earlier word, its reversal came first, and found it as a file had told of it.
-    if earlier == "never" or payment.hold == "future":
+    if not earlier.was_reported or payment.hold == "future":
         payment.data_pagamento = heard.data_pagamento
-    if payment.valor_pago != heard.valor_pago or (earlier != "never" and pairing.contradicts(payment, heard)):
+    if payment.valor_pago != heard.valor_pago or (earlier.had_other_terms and pairing.contradicts(payment, heard)):
         questions.ask_which_stands(rows, payment, heard)
     payment.set_facts(pairing.combine(payment.facts(), heard.facts()))
     payment.data_credito = heard.data_credito or payment.data_credito  # A provider first gives an estimate.
 
-    if earlier != "with_other_keys":
+    if earlier.had_other_keys:
+        _follow_keys(rows, payment, paid)
+
+
+def _follow_keys(rows: WorkingSet, payment: Payment, paid: Paid) -> None:
+    named = rows.boletos.named_charges.get((payment.source, paid.reference))
+    charge_id = named.id if named else match(rows, payment, paid).charge_id
+    if charge_id and charge_id in payment.parts:  # It is there, or a person has taken it from there.
         return
     if payment.charge_ids:
-        named = rows.boletos.named_charges.get((payment.source, paid.reference))
-        questions.ask_if_elsewhere(rows, payment, named.id if named else match(rows, payment, paid).charge_id)
+        questions.ask_if_elsewhere(rows, payment, charge_id)
     else:
         boleto, found = _boleto_for(rows, payment, paid, correcting=True)
         payment.boleto_id = boleto.id

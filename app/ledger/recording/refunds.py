@@ -1,7 +1,8 @@
 """Taking refunds out of a payment's parts, and telling a provider's refunds from those that were typed."""
 
 from collections.abc import Iterable
-from datetime import date
+from dataclasses import replace
+from datetime import date, timedelta
 from decimal import Decimal
 
 from app.core.clock import day_of, today
@@ -20,20 +21,34 @@ def provider_total(payment: Payment) -> Decimal:
 
 def record_reported(rows: WorkingSet, payment: Payment, paid: Paid, *, with_history: bool) -> None:
     """Bring the provider's refunds to the total that it states, each on its own day where it gives one."""
-    is_stale = paid.as_of and payment.refunds_as_of and paid.as_of < payment.refunds_as_of
-    if is_stale or not (paid.valor_estornado or paid.chargeback_won):
+    newer = paid.as_of - payment.refunds_as_of if paid.as_of and payment.refunds_as_of else timedelta()
+    may_fall = paid.chargeback_won or newer > timedelta()
+    if newer < timedelta() or not (paid.valor_estornado or may_fall):
         return
     payment.refunds_as_of = paid.as_of
     in_full = paid.valor_estornado >= paid.valor_pago
     total = payment.valor_pago if in_full else min(paid.valor_estornado, payment.valor_pago)
     heard_on = day_of(paid.as_of) if paid.as_of else None if with_history else today()
-    if paid.chargeback_won:
+    if may_fall:
         lower_total(rows, payment, min(total, provider_total(payment)), heard_on)
-    so_far = ZERO
-    for day, valor in sorted(paid.refunds):
-        so_far += valor
-        raise_total(rows, payment, min(so_far, total), day)
+    for day, valor in _not_yet_recorded(payment, paid, total):
+        add(rows, payment, "api", valor, _possible_day(payment, day))
     raise_total(rows, payment, total, heard_on)
+
+
+def _not_yet_recorded(payment: Payment, paid: Paid, total: Decimal) -> list[tuple[date, Decimal]]:
+    """Of the refunds that the provider dates, the latest that are unknown, up to the rise in its total."""
+    listed = sorted(paid.refunds)
+    for known in _reported(payment):
+        listed.sort(key=lambda refund: (refund[1] != known.valor, refund[0] != known.day, refund[0]))
+        if listed and listed[0][1] == known.valor:
+            del listed[0]
+    new, rise = [], total - provider_total(payment)
+    for day, valor in sorted(listed, reverse=True):
+        if (valor := min(valor, rise)) > 0:
+            new.append((day, valor))
+            rise -= valor
+    return new[::-1]
 
 
 def raise_total(rows: WorkingSet, payment: Payment, total: Decimal, day: date | None) -> None:
@@ -131,6 +146,14 @@ def retry_held(rows: WorkingSet, payment: Payment) -> None:
             take(rows, payment, refund)
 
 
+def give_up_reported(payment: Payment) -> list[Refund]:
+    """The provider's refunds, which prove to be another payment's."""
+    reported = [refund for refund in payment.refunds if refund.channel == "api" and refund.status != "voided"]
+    for refund in reported:
+        refund.status = "voided"
+    return reported
+
+
 def hand_over(rows: WorkingSet, refunds: Iterable[Refund], taker: Payment) -> None:
     """They were another payment's: each is recorded anew, on its own day."""
     for refund in refunds:
@@ -141,21 +164,22 @@ def hand_over(rows: WorkingSet, refunds: Iterable[Refund], taker: Payment) -> No
 
 
 def reported_alike(payment: Payment, valor: Decimal, day: date) -> date | None:
-    """The day of a provider's refund that a typed one may repeat. One that came out of several parts is their sum."""
-    reported = [r for r in payment.refunds if r.channel != "manual" and r.status != "voided" and _close(r.day, day)]
-    by_day = {refund.day: _sum(other for other in reported if other.day == refund.day) for refund in reported}
-    return next((r.day or day for r in reported if valor in (r.valor, by_day[r.day])), None)
+    """The day of a provider's refund that a typed one may repeat."""
+    alike = [refund for refund in _reported(payment) if refund.valor == valor and _close(refund.day, day)]
+    return alike[0].day or day if alike else None
 
 
 def _may_be_typed(payment: Payment, refund: Refund) -> bool:
-    """It is like a typed refund, or there is no room for both."""
+    """It is like a typed refund, or like several together, or there is no room for both."""
     if _unconfirmed(payment) <= 0:
         return False
     typed = _typed(payment)
     alike = sum(other.valor == refund.valor and _close(other.day, refund.day) for other in typed)
-    answered = sum(other.valor == refund.valor for other in payment.refunds if other.status == "duplicate")
+    duplicates = [other for other in payment.refunds if other.status == "duplicate"]
+    answered = sum(other.valor == refund.valor and _close(other.day, refund.day) for other in duplicates)
+    together = refund.valor == _sum(other for other in typed if _close(other.day, refund.day)) == _unconfirmed(payment)
     no_room = refund.valor > sum(payment.kept().values())
-    return alike > answered or no_room or any(other.maybe_reported for other in typed)
+    return alike > answered or together or no_room or any(other.maybe_reported for other in typed)
 
 
 def _cut(rows: WorkingSet, payment: Payment, refund: Refund, valor: Decimal) -> Refund:
@@ -167,6 +191,16 @@ def _cut(rows: WorkingSet, payment: Payment, refund: Refund, valor: Decimal) -> 
 def _possible_day(payment: Payment, stated: date | None) -> date:
     """One that came with history, and has no day, takes its payment's."""
     return min(max(stated or date.min, payment.data_pagamento), today())
+
+
+def _reported(payment: Payment) -> list[Refund]:
+    """The provider's, each whole again if it was cut into pieces."""
+    pieces = [refund for refund in payment.refunds if refund.channel == "api" and refund.status != "voided"]
+    return [
+        replace(refund, valor=_sum(piece for piece in pieces if refund.id in (piece.id, piece.piece_of)))
+        for refund in pieces
+        if refund.piece_of is None
+    ]
 
 
 def _typed(payment: Payment) -> list[Refund]:

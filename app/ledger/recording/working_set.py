@@ -15,7 +15,7 @@ from app.core.statuses import Channel
 from app.db.bulk import fresh_ids
 from app.db.statement import Statement
 from app.ledger.matching.boletos import Boleto, BoletoIndex, Keys, strip_zeros
-from app.ledger.recording.payments import CHANNEL_KEYS, Merge, Part, Payment, Refund
+from app.ledger.recording.payments import Merge, Part, Payment, Refund
 from app.ledger.reviews import NewReview
 from app.sources.reports import KEY_NAMES, Reversed
 
@@ -37,7 +37,7 @@ _PAYMENTS = Statement(
               select id from payments where boleto_id = any(:boleto_ids::bigint[])
               union all select payment_id from unnest(:charge_ids::bigint[]) charges (id),
                         lateral (select payment_id from allocations where charge_id = charges.id offset 0) theirs))
-      and (id = any(:ids::bigint[]) or hold is not null
+      and (id = any(:ids::bigint[])
            or case :unpaired_in when 'api' then api_key is null when 'file' then file_key is null else true end)
     order by id
     """,
@@ -83,6 +83,7 @@ class WorkingSet:
         self.boletos_as_read: dict[Boleto, Boleto] = {}
         self.payments_as_read: dict[Payment, Payment] = {}
         self.reversals_as_read: set[tuple[str, str]] = set()
+        self._has_every_channels = False
         self._index: defaultdict[tuple[object, ...], dict[Payment, None]] = defaultdict(dict)
         self._ids: dict[str, Iterator[int]] = {table: fresh_ids(table, expected) for table in ("boletos", "payments")}
         self._ids["refunds"] = fresh_ids("refunds", 1)
@@ -97,6 +98,13 @@ class WorkingSet:
     def on_charge(self, charge_id: int | None) -> list[Payment]:
         return [payment for payment in self._index.get(("charge", charge_id), ()) if charge_id in payment.charge_ids]
 
+    def unpaired(self, payment: Payment, boleto: Boleto) -> list[Payment]:
+        """Those of the boleto, and those that are or were on its charge, that its channel has not told of."""
+        lacking = "no api_key" if payment.api_key else "no file_key"
+        of_boleto = [p for p in self._index.get((lacking, "boleto", boleto.id), ()) if p.boleto_id == boleto.id]
+        others = dict.fromkeys([*of_boleto, *self._index.get((lacking, "charge", boleto.charge_id), ())])
+        return [other for other in others if other.is_money and not payment.told_apart(other)]
+
     def boleto_of(self, payment: Payment) -> Boleto:
         assert payment.boleto_id
         return self.boletos.by_id[payment.boleto_id]
@@ -107,12 +115,15 @@ class WorkingSet:
     def index(self, payment: Payment) -> None:
         """Call this again once it has gained a key, a boleto or a charge."""
         self.payments[payment.id] = payment
-        self._index["boleto", payment.boleto_id][payment] = None
-        for charge_id in payment.charge_ids:
-            self._index["charge", charge_id][payment] = None
-        for name in CHANNEL_KEYS:
+        places = [("boleto", payment.boleto_id), *(("charge", charge_id) for charge_id in payment.parts if charge_id)]
+        for place in places:
+            self._index[place][payment] = None
+        for name in ("api_key", "file_key"):
             if key := getattr(payment, name):
                 self._index[name, payment.source, key][payment] = None
+            else:
+                for place in places:
+                    self._index["no " + name, *place][payment] = None
 
     def add_payment(self, payment: Payment) -> None:
         """All of it is held, to begin with."""
@@ -134,9 +145,11 @@ class WorkingSet:
         known = _BY_KEY.rows(source=source, api_keys=api_keys, file_keys=file_keys)
         self._load_matches(source, keys, api_keys, ids=[boleto_id for _, boleto_id in known])
         self.load_payments([payment_id for payment_id, _ in known], unpaired_in=channel)
-        held = any(payment.hold for payment in self.payments.values())
-        if held or self.reversals or any(boleto.assigned for boleto in self.boletos.by_id.values()):
-            self.load_payments()  # What becomes of these depends on the payments of every channel.
+
+    def load_every_channels(self) -> None:
+        """Also the payments that `load_reported` left out."""
+        if not self._has_every_channels:
+            self.load_payments()
 
     def load_orphans(self, source: str, boleto_ids: Collection[int]) -> None:
         self._load_matches(source, (), (), ids=boleto_ids)
@@ -149,7 +162,7 @@ class WorkingSet:
         self, ids: Collection[int] = (), charge_ids: Collection[int] = (), *, unpaired_in: Channel | None = None
     ) -> None:
         """Those, and the payments of those charges, and of every boleto here and its charge."""
-        boletos = self.boletos.by_id.values()
+        boletos, self._has_every_channels = self.boletos.by_id.values(), unpaired_in is None
         rows = _PAYMENTS.rows(
             ids=list(ids),
             boleto_ids=[boleto.id for boleto in boletos if boleto.status != "pendente"],

@@ -98,7 +98,7 @@ def _update_reviews(charge: Charge, decision: Decision, cause: Cause | None) -> 
         if share.credito != share.allocation.credito
     }
     update_reviews(stakes | {_balance_key(charge): decision.balance})
-    if decision.balance and not decision.valor_coberto:  # With its short payment gone, the charge is simply unpaid.
+    if decision.status == "pending" and not decision.valor_coberto:  # With its payments gone, it is simply unpaid.
         update_reviews({_balance_key(charge): ZERO}, reason=None if cause == "mistake" else "short")
 
 

@@ -159,7 +159,8 @@ def decide(charge: Charge, juros_max_percent: int, cause: Cause | None = None) -
     elif balance and charge.status != "pending" and covered < charge.valor_coberto:
         if not events:  # A waiver was withdrawn, or a second channel stated juros that had counted as principal.
             events.append(Event("boleto.parcial", shares[-1], shares[-1].allocation.history))
-        if cause != "mistake" or covered:  # With all its payments voided, a charge is simply unpaid.
+        # With all its payments voided, a charge is simply unpaid. One that was replaced shows no balance, so it asks.
+        if cause != "mistake" or covered or status == "cancelled":
             reviews.append(
                 Review("short" if cause == "mistake" else "reopened", events[-1].share, balance, events[-1].history)
             )
