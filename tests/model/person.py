@@ -162,7 +162,7 @@ class Person:
         shown = [other for other in seen if review["charge_id"] in [part["charge_id"] for part in other["parts"]]]
         for one in filter(None, [row, *shown]):
             for other in seen:
-                if other is not one and other["real"] is one["real"]:
+                if other is not one and _are_one(one, other):
                     return one, other
         return None
 
@@ -189,6 +189,14 @@ class Person:
         for row in rows:
             row["real"] = real.get(row["api_key"] or row["file_key"]) or self.typed.get(row["id"])
         return [row for row in rows if row["hold"] not in ("duplicate", "voided")]
+
+
+def _are_one(one, other):
+    """Two like payments of a boleto may pair across each other, and leave one's API report and the other's line."""
+    if _is_typed(one) or _is_typed(other):
+        return one["real"] is other["real"]
+    halves = {(bool(row["api_key"]), bool(row["file_key"])) for row in (one, other)} == {(True, False), (False, True)}
+    return halves and (one["boleto_id"], one["valor_pago"]) == (other["boleto_id"], other["valor_pago"])
 
 
 def _is_typed(row):
