@@ -21,6 +21,7 @@ SCALES = {
     "upgrade": (0.1, 1),
     "report": (0.1, 1),
     "console": (0.1, 1),
+    "corrections": (0.1, 1),
 }
 
 

@@ -91,11 +91,12 @@ PAYMENTS_OF_SCHEMA_1 = """
 
 _OUTBOX = """
     insert into events (id, type, charge_id, charge_version, customer_id, payment_id, body, deliveries, created_at)
-    select pg_temp.uuid7(t.created_at), type, t.charge_id, version, c.id, t.payment_id,
+    select pg_temp.uuid7(t.created_at), type, t.charge_id, kinds.version, c.id, t.payment_id,
            json_build_object('type', type, 'timestamp', t.created_at, 'data', json_build_object(
                'boleto_id', t.boleto_id, 'charge_id', t.charge_id, 'transaction_id', t.id, 'source', p.source,
                'external_id', p.api_key, 'reference', 'OLD-' || t.charge_id, 'charge_status', 'paid',
-               'charge_version', version, 'valor_pago', p.valor_pago::text, 'data_pagamento', p.data_pagamento,
+               'charge_version', kinds.version, 'valor_pago', p.valor_pago::text,
+               'data_pagamento', p.data_pagamento,
                'customer', json_build_object('id', c.id, 'reference', c.reference, 'name', c.name, 'email', c.email,
                                              'document', c.document))),
            deliveries, t.created_at

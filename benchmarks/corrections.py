@@ -1,0 +1,69 @@
+"""A typed payment, its split, a refund and a void, by API, console and command, on a million boletos."""
+
+import statistics
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable
+
+import requests
+
+from app.core.clock import today
+from app.db.connection import connection, db
+from app.sandbox.stack import private_stack
+from app.web import keys
+from app.web.console import browser, operators
+from benchmarks.large import fill
+
+BOLETOS = 1_000_000
+ROUNDS = 5
+
+
+def run(scale: float) -> dict[str, object]:
+    boletos = round(BOLETOS * scale)
+    times: defaultdict[str, list[float]] = defaultdict(list)
+
+    with private_stack() as stack, requests.Session() as client:
+        fill(boletos)
+        stack.fleet.start("web")
+        password = operators.new_password()
+        operators.add_operator("benchmark", password, by="benchmark")
+        session = client.cookies[browser.SESSION] = operators.open_session("benchmark", password)
+        client.headers["Authorization"], client.trust_env = f"Bearer {keys.add('benchmark', by='benchmark')}", False
+
+        def api(path: str, **body: object) -> None:
+            client.post(f"{stack.fleet.url}/api/v1{path}", json=body | {"note": "API"}).raise_for_status()
+
+        def console(path: str, **fields: object) -> None:
+            fields |= {"motivo": "Console", "csrf": browser.csrf_token(session)}
+            client.post(stack.fleet.url + path, data=fields, allow_redirects=False).raise_for_status()
+
+        def payments_of(reference: str) -> None:
+            client.get(f"{stack.fleet.url}/api/v1/payments?reference={reference}").raise_for_status()
+
+        steps: dict[str, Callable[[str, int], None]] = {
+            "API, pay": lambda old, _: api(f"/charges/{old}/payments", valor="7.00", day=str(today()), method="pix"),
+            "API, split": lambda _, paid: api(f"/payments/{paid}/assign", reference="OLD-1", valor="3.00"),
+            "API, a charge's payments": lambda old, _: payments_of(old),
+            "console, second look": lambda _, paid: console(f"/pagamentos/{paid}/cobranca", referencia="OLD-2"),
+            "console, refund": lambda old, paid: console(f"/pagamentos/{paid}/estorno", valor="1,00", referencia=old),
+            "command, void": lambda _, paid: _command("payments", "void", paid, "--note", "Command"),
+        }
+        for n in range(boletos // 2, boletos // 2 + ROUNDS):
+            for name, step in steps.items():
+                paid, started = _latest_payment(), time.perf_counter()
+                step(f"OLD-{n}", paid)
+                times[name].append(time.perf_counter() - started)
+    return {"boletos": boletos} | {
+        f"{name}, median ms": round(1000 * statistics.median(t)) for name, t in times.items()
+    }
+
+
+def _command(*args: object) -> None:
+    subprocess.run([sys.executable, "-m", "app", *map(str, args)], check=True, capture_output=True)
+
+
+def _latest_payment() -> int:
+    with connection():
+        return int(db.execute_sql("select max(id) from payments").fetchall()[0][0])
