@@ -41,6 +41,7 @@ ReviewReason = Literal[
     "like_refund",
     "split_refund",
     "chargeback_won",
+    "typed_and_reported",
     "unmatched_refund",
     "unreadable",
     "bank_code",

@@ -35,6 +35,7 @@ _ACTIONS: dict[str, list[ReviewAction]] = {
     "other_charge": ["assign", "dismiss"],
     "split_refund": ["assign", "dismiss"],
     "chargeback_won": ["dismiss"],
+    "typed_and_reported": ["dismiss"],
 }
 
 

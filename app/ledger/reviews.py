@@ -26,6 +26,7 @@ DETAILS: dict[ReviewReason, str] = {
     "like_refund": "O provedor informou um estorno que pode ser o que já foi registrado à mão. É o mesmo, ou é outro?",
     "split_refund": "O estorno é de um pagamento dividido, e o provedor não diz de qual cobrança. Saiu desta.",
     "chargeback_won": "Uma contestação foi ganha. Se este estorno, registrado à mão, era ela, anule-o.",
+    "typed_and_reported": "Este pagamento ou estorno foi digitado, e a fonte informou um igual. Se é o mesmo, anule-o.",
     "unmatched_refund": "O provedor informou um estorno, mas não se sabe de qual pagamento. Nada foi lançado.",
 }
 

@@ -46,6 +46,11 @@ class Person:
         row = next((row for row in seen if row["id"] == review["payment_id"]), None)
         if review["reason"] == "like_refund":
             reviews.resolve(ME, review["id"], "dismiss" if self._typed_too(row, review) else "refund", note)
+        elif review["reason"] == "typed_and_reported" and review["refund_id"]:
+            if self._counts_twice(row, review, seen, round):
+                refunds.void_refund(ME, row["id"], review["refund_id"], note)
+            else:
+                reviews.resolve(ME, review["id"], "dismiss", note)
         elif twins := self._twins(seen, row, review):
             is_only_typed_one = [other["id"] for other in seen if _is_typed(other)] == [twins[1]["id"]]
             if review["reason"] == "near_miss" and twins[0] is row and is_only_typed_one and len(seen) == 2:
@@ -156,6 +161,13 @@ class Person:
         typed = sum(r.by_provider and (r.valor, r.day) == alike for r in self.typed_refunds & {*row["real"].refunds})
         answered = sum(r["status"] == "duplicate" and (r["valor"], r["day"]) == alike for r in row["refunds"])
         return typed > answered
+
+    def _counts_twice(self, row, review, seen, round):
+        """The boleto's payments show more refunds of that amount than the statement has."""
+        of_boleto = [other for other in seen if other["boleto_id"] == row["boleto_id"]]
+        shown = [refund for other in of_boleto for refund in other["refunds"] if refund["status"] == "standing"]
+        real = [r for payment in {other["real"] for other in of_boleto} for r in payment.refunds if r.round <= round]
+        return sum(r["valor"] == review["valor"] for r in shown) > sum(r.valor == review["valor"] for r in real)
 
     def _twins(self, seen, row, review):
         """Two entries for one real payment, among those that the review's page shows."""

@@ -25,7 +25,27 @@ def test_the_ledger_agrees_with_the_cash_or_asks(first):
 
 
 def test_the_histories_that_once_found_a_fault_agree():
-    play([421, 854, 902, 1369, 1555, 3903, 203407, 205531, 206615, 207181, 210022, 210544, 210685, 213286])
+    play(
+        [
+            421,
+            854,
+            902,
+            1369,
+            1555,
+            3903,
+            81528,
+            82696,
+            90830,
+            203407,
+            205531,
+            206615,
+            207181,
+            210022,
+            210544,
+            210685,
+            213286,
+        ]
+    )
 
 
 def test_the_model_catches_a_typed_pix_that_swallows_the_boletos_payment(monkeypatch):

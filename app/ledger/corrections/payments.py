@@ -16,7 +16,7 @@ from app.ledger.matching.boletos import Boleto
 from app.ledger.recording import evidence, merging, pairing
 from app.ledger.recording.lookalikes import unmatched_like
 from app.ledger.recording.payments import HELD, Payment
-from app.ledger.recording.questions import review_of_held
+from app.ledger.recording.questions import ask_if_elsewhere, review_of_held
 from app.ledger.recording.sources import NO_SOURCE, check_source, start_day
 
 LONGEST_WAIT_FOR_CREDIT = timedelta(days=730)  # A card's instalments.
@@ -110,6 +110,8 @@ def merge(work: Correction, payment_id: int, original_id: int, note: str) -> Non
     if duplicate.charge_ids and not original.charge_ids:  # The money stays on the charge that has it.
         duplicate, original = original, duplicate
 
+    for charge_id in duplicate.charge_ids:  # A person had put some of it there, and may have been right.
+        ask_if_elsewhere(work.rows, original, charge_id)
     merging.merge(work.rows, duplicate, original)
     work.save("mistake")
     repeats.forget([f"part:{duplicate.id}:{charge_id}" for charge_id in duplicate.parts])

@@ -28,6 +28,8 @@ def merge(rows: WorkingSet, duplicate: Payment, original: Payment) -> None:
             its_refunds + refunds.give_up_reported(original), key=lambda refund: refund.channel != "manual"
         )
     refunds.hand_over(rows, its_refunds, original)
+    if any(refund.channel == "manual" for refund in its_refunds):
+        refunds.ask_if_reported_on_a_like_payment(rows, original)
 
 
 def separate(rows: WorkingSet, duplicate: Payment, original: Payment) -> None:

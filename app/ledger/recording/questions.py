@@ -49,6 +49,11 @@ def ask_if_elsewhere(rows: WorkingSet, payment: Payment, charge_id: int | None) 
         rows.ask(_review(f"other:{payment.id}", "other_charge", payment, payment.valor_pago, charge_id))
 
 
+def ask_if_reported(rows: WorkingSet, typed: Payment) -> None:
+    """Both are posted already, so neither is held."""
+    rows.ask(_review(f"typed:{typed.id}", "typed_and_reported", typed, typed.valor_pago, typed.charge_ids[0]))
+
+
 def ask_if_refunded(rows: WorkingSet, payment: Payment) -> None:
     kept, charge_id = sum(payment.kept().values(), ZERO), next(iter(payment.charge_ids), None)
     rows.ask(_review(f"refunded:{payment.id}", "unmatched_refund", payment, kept, charge_id))
@@ -85,7 +90,7 @@ def write_reviews(rows: WorkingSet, changed: Sequence[Payment]) -> None:
         if payment.refunds:
             stakes |= _follow_refunds(rows, payment, before)
         if before and before.charge_ids != payment.charge_ids:
-            stakes[f"other:{payment.id}"] = ZERO
+            stakes |= {f"other:{payment.id}": ZERO, f"typed:{payment.id}": ZERO}
     update_reviews(stakes)
     open_reviews(list(rows.reviews.values()))
 
@@ -114,7 +119,7 @@ def _follow_refunds(rows: WorkingSet, payment: Payment, before: Payment | None) 
         if refund.status != "held":
             answered.append(f"like_refund:{refund.id}")
         if refund.status == "voided" or came_back:
-            answered += [f"split_refund:{refund.id}", f"chargeback_won:{refund.id}"]
+            answered += [f"{reason}:{refund.id}" for reason in ("split_refund", "chargeback_won", "typed_and_reported")]
     for key in answered:
         rows.reviews.pop(key, None)
     return dict.fromkeys(answered, ZERO) if before else {}

@@ -66,7 +66,12 @@ def _hear_first(rows: WorkingSet, heard: Payment, paid: Paid) -> Payment:
     heard.boleto_id = boleto.id
     is_doubted = found.conflict and boleto.charge_id
     if not is_doubted and (same := pairing.same_payment(rows, heard, boleto)):
+        typed = [other for other in rows.on_charge(boleto.charge_id) if other.is_typed and other is not same]
+        unlike = [other for other in typed if not pairing.alike(same, other)]
         merging.pair(rows, same, heard)
+        for other in unlike:  # The API's day may bring it close to one that it was never compared with.
+            if same.charge_ids and pairing.alike(same, other):
+                questions.ask_if_reported(rows, other)
         return same
     if boleto.paid_on and paid.key == paid.external_id and paid.valor_estornado >= paid.valor_pago:
         _ask_if_it_names_another(rows, heard, boleto)

@@ -80,6 +80,8 @@ def add(rows: WorkingSet, payment: Payment, channel: Channel, valor: Decimal, da
     refund = rows.new_refund(payment, channel, valor, day)
     if channel == "manual" or not _may_be_typed(payment, refund):
         take(rows, payment, refund)
+        if channel != "manual":
+            _ask_if_typed_on_a_like_payment(rows, payment, valor, day)
 
 
 def take(
@@ -169,6 +171,13 @@ def reported_alike(payment: Payment, valor: Decimal, day: date) -> date | None:
     return alike[0].day or day if alike else None
 
 
+def ask_if_reported_on_a_like_payment(rows: WorkingSet, payment: Payment) -> None:
+    """Its typed refunds are new to it, and the provider's may be on the boleto's other payments already."""
+    for other in rows.of_boleto(rows.boleto_of(payment)):
+        for refund in _reported(other):
+            _ask_if_typed_on_a_like_payment(rows, other, refund.valor, refund.day)
+
+
 def _may_be_typed(payment: Payment, refund: Refund) -> bool:
     """It is like a typed refund, or like several together, or there is no room for both."""
     if _unconfirmed(payment) <= 0:
@@ -180,6 +189,16 @@ def _may_be_typed(payment: Payment, refund: Refund) -> bool:
     together = refund.valor == _sum(other for other in typed if _close(other.day, refund.day)) == _unconfirmed(payment)
     no_room = refund.valor > sum(payment.kept().values())
     return alike > answered or together or no_room or any(other.maybe_reported for other in typed)
+
+
+def _ask_if_typed_on_a_like_payment(rows: WorkingSet, payment: Payment, valor: Decimal, day: date | None) -> None:
+    """Nothing tells two like payments of a boleto apart, so a person may have typed the refund on the other."""
+    rows.load_with_typed_refunds(rows.boleto_of(payment))
+    for other in rows.of_boleto(rows.boleto_of(payment)):
+        if other is not payment and other.valor_pago == payment.valor_pago and _unconfirmed(other) > 0:
+            for typed in _typed(other):
+                if typed.valor == valor and _close(typed.day, day):
+                    questions.ask_about_refund(rows, "typed_and_reported", other, typed, valor)
 
 
 def _cut(rows: WorkingSet, payment: Payment, refund: Refund, valor: Decimal) -> Refund:

@@ -56,6 +56,13 @@ _REFUNDS = Statement(
     where payment_id = any(:ids::bigint[]) order by id + 0
     """,
 )
+_HAS_TYPED_REFUND = Statement(
+    "boleto_has_typed_refund",
+    """
+    select true from payments p, lateral (select from refunds where payment_id = p.id and channel = 'manual' limit 1) r
+    where boleto_id = :boleto_id limit 1
+    """,
+)
 _REVERSALS = Statement(
     "waiting_reversals",
     f"""
@@ -149,6 +156,10 @@ class WorkingSet:
     def load_every_channels(self) -> None:
         """Also the payments that `load_reported` left out."""
         if not self._has_every_channels:
+            self.load_payments()
+
+    def load_with_typed_refunds(self, boleto: Boleto) -> None:
+        if not self._has_every_channels and _HAS_TYPED_REFUND.row(boleto_id=boleto.id):
             self.load_payments()
 
     def load_orphans(self, source: str, boleto_ids: Collection[int]) -> None:

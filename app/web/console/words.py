@@ -142,6 +142,7 @@ REASONS = Vocabulary(
     like_refund=Word("Possível estorno repetido"),
     split_refund=Word("Estorno de pagamento dividido"),
     chargeback_won=Word("Contestação ganha"),
+    typed_and_reported=Word("Pode constar duas vezes"),
     unmatched_refund=Word("Estorno sem pagamento"),
     unreadable=Word("Item ilegível"),
     bank_code=Word("Ocorrência do banco"),

@@ -49,6 +49,7 @@ def test_every_kind_of_review_is_shown_open_and_closed_and_leaves_no_code_untran
         "bank_code",
         "repeated_lines",
         "chargeback_won",
+        "typed_and_reported",
     }
 
     for found in reviews:
