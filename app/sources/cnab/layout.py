@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from operator import itemgetter
 from typing import Literal
 
 from app.sources.cnab.occurrences import Occurrence
+from app.sources.cnab.reasons import FEBRABAN_REASONS, Reasons
 
 ABSENT = slice(0, 0)
 
 Part = Literal["juros", "multa", "tarifa"]
 NossoNumero = Callable[[str, str], str]
-"""Cuts the number, with no carteira, convênio or check digit, from a title's record and the file's header."""
+"""Cuts the number from a title's record and the file's header."""
 
 
 def at(first: int, last: int) -> slice:
@@ -34,13 +37,18 @@ def number_within(first: int, last: int, part: slice) -> NossoNumero:
     return lambda record, header: record[field].strip()[part]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Fields:
     """Where a title's values stand in its record."""
 
     nosso_numero: NossoNumero
+    """With no carteira, convênio or check digit."""
+    other_spelling: NossoNumero | None
+    parcela: slice
     code: slice
     reasons: slice
+    instruction: slice
+    """The instruction that the line answers. Where there is one, it refines the code in place of the reasons."""
     seu_numero: slice
     valor: slice
     paid: slice
@@ -49,14 +57,22 @@ class Fields:
     desconto: slice
     abatimento: slice
     tarifa: slice
+    custas: slice
     data_vencimento: slice
     data_pagamento: slice
     data_credito: slice
-    api_number: slice
-    """The nosso número as the bank's API gives it, where that is not as the file does."""
+    data_tarifa: slice
+
+    @property
+    def amounts(self) -> tuple[slice, ...]:
+        return self.valor, self.tarifa, self.juros, self.multa, self.desconto, self.abatimento, self.paid
+
+    @cached_property
+    def cut_amounts(self) -> Callable[[str], tuple[str, ...]]:
+        return itemgetter(*self.amounts)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)  # Hashed by identity, so that it can key a cache.
 class Layout:
     """One bank's file in one of the two formats."""
 
@@ -65,23 +81,32 @@ class Layout:
     titles: Mapping[str, Fields]
     """By the type of record (400) or segment (240) that holds a title. Other types are skipped."""
     codes: Mapping[str, Occurrence]
+    reasons: Reasons
+    company: slice
     date: slice
     sequence: slice
     account: tuple[slice, ...]
     """In the header: the numbers within which a nosso número is unique."""
     inner_account: tuple[slice, ...]
-    """In each batch header (240) or title (400), to notice a file that mixes accounts."""
+    """In each batch header or title, to notice a file that mixes accounts."""
+    inner_account_in: Literal["batch", "title"]
     paid_omits: frozenset[Part] = frozenset()
     """What must be added to the paid field to get what the payer paid."""
+    paid_may_omit: frozenset[Part] = frozenset()
+    """What the paid field is not known to hold or to omit. Each line's own sums must tell."""
+    u_only_for: frozenset[str] | None = None
+    """The codes whose T segment must have a U, where not all must."""
     year_first: bool = False
     """Dates of eight digits are YYYYMMDD."""
     also_headed: str | None = None
     """Another bank's code, which this bank's headers may carry."""
 
 
-def fields_240(nosso_numero: NossoNumero, **differences: slice) -> Fields:
+_RARE_FIELDS = dict.fromkeys(("parcela", "instruction", "custas", "data_tarifa"), ABSENT)
+
+
+def fields_240(nosso_numero: NossoNumero, other_spelling: NossoNumero | None = None, /, **differences: slice) -> Fields:
     febraban = {
-        "api_number": ABSENT,
         "code": at(16, 17),
         "seu_numero": at(59, 73),
         "data_vencimento": at(74, 81),
@@ -96,12 +121,11 @@ def fields_240(nosso_numero: NossoNumero, **differences: slice) -> Fields:
         "data_pagamento": in_u(138, 145),
         "data_credito": in_u(146, 153),
     }
-    return Fields(nosso_numero=nosso_numero, **febraban | differences)
+    return Fields(nosso_numero=nosso_numero, other_spelling=other_spelling, **_RARE_FIELDS | febraban | differences)
 
 
-def fields_400(nosso_numero: NossoNumero, **differences: slice) -> Fields:
+def fields_400(nosso_numero: NossoNumero, other_spelling: NossoNumero | None = None, /, **differences: slice) -> Fields:
     usual = {
-        "api_number": ABSENT,
         "code": at(109, 110),
         "reasons": ABSENT,
         "data_pagamento": at(111, 116),
@@ -116,7 +140,7 @@ def fields_400(nosso_numero: NossoNumero, **differences: slice) -> Fields:
         "multa": at(280, 292),
         "data_credito": at(296, 301),
     }
-    return Fields(nosso_numero=nosso_numero, **usual | differences)
+    return Fields(nosso_numero=nosso_numero, other_spelling=other_spelling, **_RARE_FIELDS | usual | differences)
 
 
 # What most banks put in their headers. A bank's own layout is one of these with its differences.
@@ -125,18 +149,24 @@ CNAB_240 = Layout(
     format="240",
     titles={},
     codes={},
+    reasons=FEBRABAN_REASONS,
+    company=at(73, 102),
     date=at(144, 151),
     sequence=at(158, 163),
     account=(at(53, 57), at(59, 70)),
     inner_account=(at(54, 58), at(60, 71)),
+    inner_account_in="batch",
 )
 CNAB_400 = Layout(
     bank="",
     format="400",
     titles={},
     codes={},
+    reasons=Reasons(),
+    company=at(47, 76),
     date=at(95, 100),
     sequence=at(109, 113),
     account=(at(27, 30), at(32, 39)),
     inner_account=(at(18, 21), at(23, 30)),
+    inner_account_in="title",
 )
