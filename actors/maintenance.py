@@ -4,6 +4,7 @@ from app.core.settings import settings
 from app.db.leases import exclusive
 from app.failures import retention, tidy
 from app.intake.inbox import relay_notices
+from app.intake.uploads.run import relay_uploads
 from app.outbox.relay import relay_deliveries
 
 
@@ -13,6 +14,7 @@ def relay() -> None:
         if lease:
             relay_deliveries()
             relay_notices()
+            relay_uploads()
 
 
 @actor(TIDY_FAILURES)

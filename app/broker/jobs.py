@@ -22,6 +22,7 @@ class Call(NamedTuple):
 
 FETCH_BOLETOS = Job("fetch_boletos", "fetch")  # A source's name, and for a backfill the ISO day to start at.
 READ_NOTICE = Job("read_notice", "fetch")
+RUN_UPLOADS = Job("run_uploads", "fetch")
 RELAY = Job("relay", "fetch")
 TIDY_FAILURES = Job("tidy_failures", "fetch")
 PRUNE = Job("prune", "fetch")

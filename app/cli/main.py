@@ -45,7 +45,9 @@ def start() -> None:
     from app.core.log import configure_logging
 
     configure_logging(logging.WARNING)
-    gc.set_threshold(50_000)  # An import keeps a whole file's rows, which the collector would walk again and again.
+    gc.set_threshold(
+        50_000
+    )  # An import makes a page of rows at a time, which the collector would walk again and again.
 
 
 def main() -> None:

@@ -3,7 +3,8 @@
 import getpass
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, BinaryIO
 
 import typer
 
@@ -21,6 +22,17 @@ def operator() -> str:
         return f"cli:{getpass.getuser()}"
     except (KeyError, OSError):  # A container may run under a user id with no name.
         return "cli"
+
+
+def open_input(file: Path) -> BinaryIO:
+    from app.core.errors import InvalidInput
+
+    try:
+        if file.is_fifo():
+            raise InvalidInput(f"{file} é lido mais de uma vez, e não pode ser um pipe: salve-o em um arquivo.")
+        return file.open("rb")
+    except OSError as error:
+        raise InvalidInput(f"Não foi possível abrir {file}: {error.strerror}.") from None
 
 
 def print_json(value: object) -> None:

@@ -1,52 +1,102 @@
-import sys
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from app.cli import output
 
+if TYPE_CHECKING:
+    from app.intake.sheets import SheetImported
+
 commands = typer.Typer()
+
+CHANGES_SHOWN = 50
+
+Meanings = list[str] | None
 
 
 @commands.command("import")
 def import_(
     file: Annotated[Path, typer.Argument(help="A CSV or XLSX with one boleto a row.", exists=True, dir_okay=False)],
-    source: Annotated[str | None, typer.Option(help="Whose boletos these are, if there are several sources.")] = None,
+    source: Annotated[str | None, typer.Option(help="Whose boletos these are, where a row names no bank.")] = None,
+    same_reference: Annotated[
+        Literal["instalments", "reissues"] | None,
+        typer.Option(case_sensitive=False, help="What one reference with several due dates is: debts, or one debt."),
+    ] = None,
+    column: Annotated[Meanings, typer.Option(metavar="TITLE=FIELD", help="What a column is, or `ignore`.")] = None,
+    status: Annotated[Meanings, typer.Option(metavar="WORD=open|paid|cancelled", help="What a status means.")] = None,
+    account: Annotated[Meanings, typer.Option(metavar="TEXT=SOURCE", help="Whose a bank or account is.")] = None,
+    refused: Annotated[Path | None, typer.Option(dir_okay=False, help="Write the refused rows to this CSV.")] = None,
     dry_run: output.DryRun = False,
     json: output.Json = False,
 ) -> None:
     """Load customers, charges and boletos from a sheet.
 
     Good rows load even when others are bad, and the file can be run again safely. Exits 1 if any row is bad.
+    What --column, --status and --account say is remembered for sheets with the same columns.
     """
-    from rich.console import Console
-    from rich.progress import Progress
+    from app.cli.progress import progress_bar
+    from app.core.errors import InvalidInput
+    from app.intake.sheets import SheetMapping, UnknownColumns, import_sheet
 
-    from app.intake.sheets import MAX_BYTES, import_sheet
-
-    with (
-        file.open("rb") as stream,
-        Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar,
-    ):
-        task = bar.add_task("Reading", total=None)
-        imported = import_sheet(
-            stream.read(MAX_BYTES + 1),
-            source,
-            by=output.operator(),
-            dry_run=dry_run,
-            progress=lambda done, total: bar.update(task, description="Importing", completed=done, total=total),
-        )
+    mapping = SheetMapping.from_pairs(column or [], status or [], account or [])
+    if refused and refused.exists() and refused.samefile(file):
+        raise InvalidInput("--refused would overwrite the sheet: name another file.")
+    try:
+        with ExitStack() as stack:
+            imported = import_sheet(
+                stack.enter_context(output.open_input(file)),
+                source,
+                by=output.operator(),
+                name=file.name,
+                same_reference=same_reference,
+                mapping=mapping,
+                dry_run=dry_run,
+                refused_to=stack.enter_context(refused.open("wb")) if refused else None,
+                progress=stack.enter_context(progress_bar()),
+            )
+    except UnknownColumns as error:
+        titles = ", ".join(column["title"] for column in error.columns)
+        raise InvalidInput(f"{error} Say which is which with --column TITLE=FIELD. The titles are: {titles}.") from None
     if json:
         output.print_json(imported)
     else:
-        for warning in imported["warnings"]:
-            output.print_text(f"Aviso, linha {warning['row']}: {warning['message']}")
-        for error in imported["errors"]:
-            output.print_text(f"Erro, linha {error['row']}: {error['message']}")
-        print(
-            f"{'Dry run, nothing written: ' if dry_run else ''}{imported['created']} created, "
-            f"{imported['updated']} updated, {imported['unchanged']} unchanged, {len(imported['errors'])} refused."
-        )
-    if imported["errors"]:
+        _print_imported(imported, dry_run)
+    if imported["refused"]:
         raise typer.Exit(1)
+
+
+@commands.command()
+def template(file: Annotated[Path, typer.Argument(help="Such as cobrancas.xlsx.", dir_okay=False)]) -> None:
+    """Write a workbook to fill in and import."""
+    from app.core.errors import InvalidInput
+    from app.intake.sheets.template import blank_sheet
+
+    if file.exists():
+        raise InvalidInput(f"{file} already exists.")
+    file.write_bytes(blank_sheet())
+
+
+def _print_imported(imported: "SheetImported", dry_run: bool) -> None:
+    if changes := imported["changes"]:
+        output.print_table(
+            ("row", "reference", "of", "field", "old", "new"), (list(each.values()) for each in changes[:CHANGES_SHOWN])
+        )
+        print("There are more changes: --json lists them.\n" if changes[CHANGES_SHOWN:] else "")
+    for label, causes in (("Aviso", imported["warning_causes"]), ("Erro", imported["error_causes"])):
+        for cause in causes:
+            rows = ", ".join(map(str, cause["rows"])) + (", …" if cause["count"] > len(cause["rows"]) else "")
+            where = f"linha {rows}" if cause["count"] == 1 else f"{cause['count']} linhas ({rows}), como esta"
+            output.print_text(f"{label}, {where}: {cause['message']}")
+    if None in imported["statuses"].values():
+        print("Say what a status means with --status WORD=open, paid or cancelled.")
+    if None in imported["accounts"].values():
+        print("Say whose an account is with --account TEXT=SOURCE.")
+    total, *parts = imported["totals"].items()
+    shown = ", ".join(f"{name} {valor}" for name, valor in parts if valor != "0.00")
+    print(f"Amounts in the sheet: {total[1]}{f' ({shown})' if shown else ''}.")
+    print(
+        f"{'Dry run, nothing written: ' if dry_run else ''}{imported['created']} created, "
+        f"{imported['updated']} updated, {imported['unchanged']} unchanged, {imported['refused']} refused."
+    )

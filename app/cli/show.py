@@ -82,7 +82,11 @@ def _print_story(story: "Story") -> None:
         )
         if charge["replaces"]:
             print_text(f"It replaces {', '.join(replaced['reference'] for replaced in charge['replaces'])}.")
-        known = filter(None, (customer["name"], customer["email"], customer["document"]))
+        if charge["description"]:
+            print_text(charge["description"])
+        known = filter(
+            None, (customer["name"], customer["email"], *(customer["other_emails"] or ()), customer["document"])
+        )
         print_text(f"Customer {customer['reference']}: {', '.join(known)}")
         if invoice := story.invoice:
             print_text(f"Invoice {invoice['numero'] or '(no number yet)'}: {invoice['status']}")
@@ -92,6 +96,8 @@ def _print_story(story: "Story") -> None:
     _section(
         "Boletos", story.boletos, "id", "source", "external_id", "nosso_numero", "valor", "data_vencimento", "status"
     )
+    said = [event for boleto in story.boletos for event in boleto["bank_events"]]
+    _section("The bank says", said, "boleto_id", "day", "code", "detail", "tarifa")
     if not story.payments:
         print("\nNo channel has reported a payment.")
     payments = [

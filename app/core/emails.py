@@ -6,6 +6,7 @@ from contextlib import suppress
 from app.core.errors import InvalidInput
 
 MAX_EMAIL_LENGTH = 254
+MAX_EMAILS = 5  # Of one customer.
 
 _WORD = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"

@@ -46,6 +46,7 @@ ReviewReason = Literal[
     "unreadable",
     "bank_code",
     "repeated_lines",
+    "rejected",
 ]
 ReviewAction = Literal["assign", "accept", "refund", "pay", "dismiss"]
 

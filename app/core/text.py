@@ -29,7 +29,7 @@ def open_text(file: BinaryIO, legacy_encoding: str) -> Iterator[TextIO]:
     blocks = iter(lambda: file.read(BLOCK) + file.readline(BLOCK), b"")
     sample = next((block for block in blocks if not block.isascii()), b" ")
     whole_units = sample + b"\0" * (len(sample) % 2)  # A line of UTF-16 ends halfway through a character.
-    encoding = UnicodeDammit(whole_units, user_encodings=["utf-8", legacy_encoding]).original_encoding
+    encoding = UnicodeDammit(whole_units, user_encodings=["utf-8", legacy_encoding, "latin-1"]).original_encoding
     file.seek(0)
     text = io.TextIOWrapper(file, encoding, errors="replace", newline="")
     try:

@@ -1,7 +1,12 @@
 """Who did what, when and why."""
 
+from collections.abc import Mapping, Sequence
+
 from app.core import jsontext
+from app.db.bulk import BulkInsert
 from app.db.connection import db
+
+_INSERT = BulkInsert("insert_actions", "audit_log", "actor, action, subject, note, details")
 
 
 def note_action(actor: str, action: str, subject: str, note: str | None = None, **details: object) -> None:
@@ -10,3 +15,11 @@ def note_action(actor: str, action: str, subject: str, note: str | None = None, 
         "insert into audit_log (actor, action, subject, note, details) values (%s, %s, %s, %s, %s)",
         (actor, action, subject, note, jsontext.dumps(details)),
     )
+
+
+def note_actions(
+    actor: str, action: str, details: Sequence[tuple[str, Mapping[str, object]]], note: str | None = None
+) -> None:
+    """One action on each of many subjects."""
+    shared = {"actor": actor, "action": action, "note": note}
+    _INSERT([shared | {"subject": subject, "details": its} for subject, its in details])

@@ -29,6 +29,11 @@ _PRUNERS = {
         delete from idempotency_keys where (key, caller) in (
             select key, caller from idempotency_keys where started_at < %(before)s limit %(batch)s)
     """,
+    # They hold payers' data, and serve only until their preview has been answered.
+    "uploads": """
+        delete from uploads where id = any(array(
+            select id from uploads where updated_at < now() - interval '1 day' order by id limit %(batch)s))
+    """,
     "suspects": """
         delete from suspects where (subject, actor) in (
             select subject, actor from suspects where unfinished = 0 and started_at < now() - interval '1 day'

@@ -1,6 +1,7 @@
 """Payments and charges with what hangs on them, as the API, the console and the commands show them."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from app.core.errors import NotFound
 from app.core.money import ZERO
@@ -9,6 +10,11 @@ from app.db.connection import connection
 from app.db.rows import Row, nest, select_rows
 
 MOST_OTHERS = 60
+
+_OF_STANDING = (
+    *("registered", "rejected", "instruction_rejected", "written_off", "at_notary", "protested", "protest"),
+    *("due_changed", "valor_changed", "rebate", "rebate_cancelled"),
+)
 
 _PAYMENTS = """
     select id, version, source, boleto_id, method, hold, duplicate_of, before_merge is not null as can_separate,
@@ -75,6 +81,20 @@ def other_open_charges(charge: Row) -> list[Row]:
             customer_id=charge["customer_id"],
             most=MOST_OTHERS,
         )
+
+
+def add_bank_events(boletos: list[Row]) -> None:
+    """Give each its `bank_events`, oldest first, and its `bank_status`: the last of them that says how it stands."""
+    events = select_rows(
+        "select boleto_id, kind, code, detail, day, tarifa, created_at from bank_events"
+        " where boleto_id = any(%(ids)s::bigint[]) order by day, id",
+        ids=[boleto["id"] for boleto in boletos],
+    )
+    nest(boletos, "bank_events", events, "boleto_id")
+    for boleto in boletos:
+        since = boleto["data_pagamento"] or date.min
+        standing = [e for e in boleto["bank_events"] if e["kind"] in _OF_STANDING and e["day"] > since]
+        boleto["bank_status"] = standing[-1] if standing else None
 
 
 def add_agreements(charges: list[Row]) -> None:

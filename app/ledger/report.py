@@ -39,6 +39,7 @@ class Line:
     desconto: Decimal = ZERO
     abono: Decimal = ZERO
     tarifa: Decimal = ZERO
+    """Those of the period's payments, and all others that the bank charged in it."""
     refunds: Decimal = ZERO
     """Made in the period, whenever their payments were, less the chargebacks that were won in it."""
     net: Decimal = ZERO
@@ -88,8 +89,15 @@ _REFUNDS = """
     where {day} between %(since)s and %(until)s and {condition} and {of_source} and status in ('standing', 'excess')
     group by 1, 2
 """
+_FEES = """
+    select source, data_tarifa as day, sum(tarifa) as tarifa, -sum(tarifa) as net from bank_events
+    where tarifa > 0 and data_tarifa between %(since)s and %(until)s and {of_source} group by 1, 2
+"""
 _OF_SOURCE = "(%(source)s is null or source = %(source)s)"
-_DATED_REFUNDS = _REFUNDS.format(day="r.day", condition="true", of_source=_OF_SOURCE)
+_WITH_THEIR_OWN_DAYS = [
+    _REFUNDS.format(day="r.day", condition="true", of_source=_OF_SOURCE),
+    _FEES.format(of_source=_OF_SOURCE),
+]
 
 
 def _of_payments(day: str, condition: str = "true") -> list[str]:
@@ -129,7 +137,7 @@ def report(
     with snapshot():
         if source is not None:
             check_source(source)  # A misspelt one must not pass for an empty month.
-        days = _select([*_BY_DAY_OF[by], _DATED_REFUNDS], scope)
+        days = _select([*_BY_DAY_OF[by], *_WITH_THEIR_OWN_DAYS], scope)
         undated = _select(_WITHOUT_CREDIT_DATE, scope) if by == "credit" else []
     return Report(
         since=since,

@@ -36,6 +36,7 @@ _ACTIONS: dict[str, list[ReviewAction]] = {
     "split_refund": ["assign", "dismiss"],
     "chargeback_won": ["dismiss"],
     "typed_and_reported": ["dismiss"],
+    "rejected": ["dismiss"],
 }
 
 

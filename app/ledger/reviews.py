@@ -78,6 +78,11 @@ _UPDATE = Statement(
 )
 
 
+def doubt_key(source: str, report_key: str) -> str:
+    """Of the one review that a report may open by itself."""
+    return f"doubt:{source}:{report_key}"
+
+
 def open_reviews(reviews: Sequence[NewReview]) -> None:
     if not reviews:
         return

@@ -6,7 +6,7 @@ from typing import Any
 from app.core.errors import NotFound
 from app.db.connection import one_moment
 from app.db.rows import Row, nest, select_rows
-from app.ledger.details import add_agreements, read_payments
+from app.ledger.details import add_agreements, add_bank_events, read_payments
 
 # Queries here sort by `id + 0`, which the primary key cannot serve: walking it would read the whole table.
 
@@ -29,6 +29,7 @@ class Story:
     customer: Row | None
     invoice: Row | None
     boletos: list[Row]
+    """Each with its `bank_events` and its `bank_status`."""
     payments: list[Row]
     """Each with its `decision`, its `parts` and `refunds`, and the `reports` of it that channels gave."""
     transactions: list[Row]
@@ -70,6 +71,7 @@ def _story(charge: Row | None, boletos: list[Row], payment_id: int | None = None
     charge_id = charge["id"] if charge else None
     customers = select_rows("select * from customers where id = %(id)s", id=charge["customer_id"]) if charge else []
     invoices = select_rows("select * from invoices where reference = %(key)s", key=charge and charge["reference"])
+    add_bank_events(boletos)
     payments = _payments(charge_id, boletos, payment_id)
     reviews = select_rows(
         """

@@ -28,7 +28,7 @@ _LIKELY = """
         select a.charge_id, 4, 'tem um pagamento igual, digitado, o nº ' || typed.id || ': veja se é o mesmo'
         from held, lateral (
             select id from payments where api_key is null and file_key is null and valor_pago = held.gross
-              and abs(data_pagamento - held.paid_on) <= 5 limit 20) typed
+              and data_pagamento between held.paid_on - 5 and held.paid_on + 5 limit 20) typed
         join allocations a on a.payment_id = typed.id and a.valor > 0
         union all
         select b.charge_id, 2, 'mesmo valor, em aberto'

@@ -180,7 +180,7 @@ def _sources() -> dict[str, SourceStatus]:
     rows = db.execute_sql(
         """
         select name, last_error, created_at, case when name = any(%s) then last_success_at
-            else (select max(finished_at) from return_files where source = sources.name) end
+            else (select max(finished_at) from return_files where source = sources.name and undone_at is null) end
         from sources
         """,
         ([name for name, source in sources().items() if source.polled],),

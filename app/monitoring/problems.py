@@ -85,16 +85,19 @@ def _quiet_sources(figures: Metrics) -> Iterator[Problem]:
 def _interrupted_files() -> Iterator[Problem]:
     files = db.execute_sql(
         """
-        select id, source, name from return_files
-        where finished_at is null and created_at < now() - make_interval(secs => %s) order by id
+        select id, source, name, undone_by is not null from return_files
+        where undone_at is null and (finished_at is null or undone_by is not null)
+          and created_at < now() - make_interval(secs => %s) order by id
         """,
         (STALLED_SECONDS,),
     )
-    for file_id, source, name in files:
+    for file_id, source, name, is_being_undone in files:
         yield Problem(
             f"interrupted:{file_id}",
-            f"A return file of the source {source} was only partly imported",
-            f"Import {name} again: what was already recorded does not post twice.",
+            f"A return file of the source {source} was only partly {'undone' if is_being_undone else 'imported'}",
+            f"Run `liquida cnab undo {file_id}` again."
+            if is_being_undone
+            else f"Import {name} again: what was already recorded does not post twice.",
         )
 
 

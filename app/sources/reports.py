@@ -23,6 +23,8 @@ class BoletoKeys:
     valor: Money | None = None
     """The face value."""
     data_vencimento: Day | None = None
+    parcela: int | None = None
+    """From the second on, where a bank's instalments may share one nosso número."""
 
 
 KEY_NAMES = tuple(field.name for field in fields(BoletoKeys))
@@ -50,7 +52,7 @@ class Paid(BoletoKeys):
     tarifa: Money = ZERO
     data_credito: Day | None = None
     other_spelling: Key | None = None
-    """The nosso número with its check digit, or without, where the bank's other channel gives it so."""
+    """The nosso número as the bank's other channel gives it, or as a merchant may have copied it."""
 
     valor_estornado: Money = ZERO
     """The total that the provider has refunded so far, chargebacks included."""
@@ -98,4 +100,21 @@ class Doubt:
     evidence: Any = None
 
 
-Report = Paid | Reversed | Doubt
+@validated.dataclass(frozen=True, slots=True, kw_only=True)
+class BankEvent(BoletoKeys):
+    """What a bank says of a boleto other than that it was paid, and the fee that it charges for that."""
+
+    key: str
+    kind: str
+    """One of `app.sources.cnab.occurrences.MEANINGS`."""
+    code: str
+    detail: str
+    """The meaning and its reasons, in Portuguese."""
+    day: date
+    tarifa: Money = ZERO
+    data_tarifa: date
+    other_spelling: Key | None = None
+    evidence: Any = None
+
+
+Report = Paid | Reversed | Doubt | BankEvent

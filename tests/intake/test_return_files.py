@@ -3,12 +3,12 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
+from io import BytesIO
 
 import pytest
 
 from app.core.errors import InvalidInput, SettingsError
-from app.intake import return_files
-from app.intake.return_files import import_return_file
+from app.intake.return_files import import_return_file, load
 from app.ledger.billing.charges import register
 from app.ledger.billing.drafts import BoletoDraft, ChargeDraft, CustomerDraft
 from app.ledger.recording.record import record
@@ -46,7 +46,7 @@ def bill(nosso_numero, valor="100.00", reference=None, external_id=None):
 
 
 def imported(data, name="a.ret", **options):
-    result = import_return_file(data, "main", name=name, by="test", **options)
+    result = import_return_file(BytesIO(data), "main", name=name, by="test", **options)
     settle_all()
     return result
 
@@ -215,15 +215,17 @@ def test_lines_repeated_in_another_file_post_nothing_and_open_one_review(differe
     assert (len(posted()), reviews()) == (3, [("repeated_lines", 200)])
 
 
-def test_a_fuller_download_of_the_same_file_adds_only_what_was_missing():
+def test_a_fuller_download_of_the_same_file_adds_only_what_was_missing_and_closes_the_review():
     bill(1)
     bill(2)
     whole = cnab_400([Title(1), Title(2)])
     header, first, _, trailer = whole.splitlines(keepends=True)
 
     assert "podem faltar pagamentos" in imported(header + first + trailer)["warnings"][0]
+    imported(cnab_400([Title(3, code="02"), Title(4, code="02")], sequence=2))
+    assert reviews() == [("unreadable", None)]
     assert counts(imported(whole)) == {"known": 1, "paid": 1}
-    assert (paid(), reviews()) == (["INV-1", "INV-2"], [("unreadable", None)])
+    assert (paid(), reviews()) == (["INV-1", "INV-2"], [])
 
 
 def test_every_line_is_accounted_for_and_a_dry_run_says_the_same_but_writes_nothing():
@@ -290,7 +292,7 @@ def test_a_reference_matches_alone_unless_it_fills_its_field():
 
 
 def test_a_fault_in_the_last_page_keeps_the_first_from_being_written(monkeypatch):
-    monkeypatch.setattr(return_files, "PAGE_SIZE", 1)
+    monkeypatch.setattr(load, "PAGE_SIZE", 1)
     before = written()
 
     with pytest.raises(InvalidInput, match="Linha 4"):
@@ -303,7 +305,7 @@ def test_an_interrupted_import_is_reported_until_the_next_finishes_it(monkeypatc
     bill(1)
     bill(2)
     data = cnab_400([Title(1), Title(2)])
-    monkeypatch.setattr(return_files, "PAGE_SIZE", 1)
+    monkeypatch.setattr(load, "PAGE_SIZE", 1)
 
     def dying(source, reports, **options):
         if reports[0].nosso_numero == "2":
@@ -311,7 +313,7 @@ def test_an_interrupted_import_is_reported_until_the_next_finishes_it(monkeypatc
         return record(source, reports, **options)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(return_files, "record", dying)
+        patch.setattr(load, "record", dying)
         imported(data)
 
     assert problems(metrics()) == []
@@ -330,7 +332,11 @@ def test_a_file_imported_twice_at_once_posts_once():
     data = cnab_400(Title(number) for number in range(1, 21))
 
     with ThreadPoolExecutor() as threads:
-        list(threads.map(lambda name: import_return_file(data, "main", name=name, by="test"), ["a.ret", "b.ret"]))
+        list(
+            threads.map(
+                lambda name: import_return_file(BytesIO(data), "main", name=name, by="test"), ["a.ret", "b.ret"]
+            )
+        )
     settle_all()
 
     assert (len(posted()), reviews()) == (20, [])
@@ -351,7 +357,7 @@ def test_a_source_refuses_a_file_of_another_bank_or_account(configure, known_by,
     if known_by == "its settings":
         configure(SOURCES__MAIN__BANK="341", SOURCES__MAIN__ACCOUNT="0730/12345-6")
     else:
-        imported(cnab_400([]))
+        imported(cnab_400([Title(5, code="02")]))
     before = written()
 
     with pytest.raises(InvalidInput, match=message):

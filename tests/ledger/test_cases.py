@@ -274,6 +274,24 @@ def test_20_a_receipt_goes_to_the_corrected_address_or_to_none(mailbox, first_re
     assert column("select recipient from deliveries where status <> 'cancelled'") == sent_to
 
 
+@pytest.mark.parametrize(
+    ("addresses", "sent_to"), [("a b", "a b"), ("a c", "a c"), ("c b", "b c"), ("c d", "c d"), ("b", "b"), ("c", "c")]
+)
+def test_20_each_of_two_addresses_gets_one_receipt_and_one_that_was_corrected_gets_none(mailbox, addresses, sent_to):
+    def give(names):
+        first, *others = (f"{name}@example.com" for name in names.split())
+        save_customer(CustomerDraft(reference="C-1", name="Ana Souza", email=first, other_emails=tuple(others) or None))
+
+    load()
+    give("a b")
+    hear(paid())
+
+    give(addresses)
+    attempt_all()
+
+    assert sorted(message.to[0] for message in mailbox.messages) == sent_to.split()
+
+
 @pytest.mark.parametrize("boletos", ["one each", "all the same"])
 def test_21_the_last_of_many_payments_on_one_charge_writes_no_more_than_the_first(boletos):
     def rows_written_by(numbers):

@@ -92,8 +92,7 @@ def test_keys_that_a_boleto_learnt_from_its_payment_survive_the_next_import():
     assert hear(line(), channel="file") == ["updated"]
 
 
-def test_a_dry_run_and_a_refused_batch_write_nothing():
-    assert results(draft(1), dry_run=True) == ["created"]
+def test_a_refused_batch_writes_nothing():
     assert results(draft(1), draft(2, nosso_numero="1"), all_or_nothing=True) == ["created", "refused"]
     assert scalar("select count(*) from customers") == 0
 

@@ -33,7 +33,7 @@ def charges(database, broker, configure):
     """INV-1 to INV-9, of 100.00 and due on 10 March."""
     configure(SOURCES__MAIN__KIND="cnab", SOURCES__ITAU__KIND="cnab")
     rows = [row(n, valor="100,00", data_vencimento="10/03/2026") for n in range(1, 10)]
-    import_sheet(sheet(*rows), "main", by="test")
+    import_sheet(io.BytesIO(sheet(*rows)), "main", by="test")
 
 
 def hear(n, valor="100.00", day="2026-03-10", *, source="main", channel="api", key=None, **fields):

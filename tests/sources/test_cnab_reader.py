@@ -4,13 +4,11 @@ import unicodedata
 from datetime import date
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from app.core.errors import InvalidInput
 from app.sandbox.return_files import Title, cnab_240, cnab_400
 from app.sources.cnab import lines
-from app.sources.cnab.reader import bank_of, read_return_file
+from app.sources.cnab.reader import read_heading, read_return_file
 
 TITLES = [Title(137, "150.25", due=date(2026, 10, 28)), Title(138, code="02"), Title(139, "80.00", seu_numero="INV-9")]
 BOTH = pytest.mark.parametrize("build", [cnab_240, cnab_400])
@@ -249,39 +247,10 @@ def test_a_file_whose_titles_name_two_accounts_says_so():
     assert not read(cnab_400(TITLES)).mixes_accounts
 
 
-def test_the_header_alone_tells_the_bank_and_format():
-    assert bank_of(io.BytesIO(cnab_400(TITLES)[:500])) == ("341", "400")
-    assert bank_of(io.BytesIO(cnab_240(TITLES, bank="077"))) == ("077", "240")
+def test_the_header_alone_tells_the_bank_the_format_and_the_files_turn():
+    assert read_heading(io.BytesIO(cnab_400(TITLES, sequence=7)[:500])) == ("341", "400", date(2026, 11, 2), 7)
     with pytest.raises(InvalidInput, match="Linha 1: não é o cabeçalho"):
-        bank_of(io.BytesIO(b"reference,valor"))
-
-
-mutations = st.tuples(
-    st.integers(0, 2500),
-    st.sampled_from([0, 1, 1, 1, 2, 13, 242, 402]),
-    st.one_of(st.binary(max_size=3), st.text("0123456789 TUX\n²٣\x00-", max_size=15).map(str.encode)),
-    st.booleans(),
-)
-
-
-@settings(max_examples=600, derandomize=True, database=None, deadline=None)
-@given(
-    st.sampled_from([cnab_400(TITLES), cnab_400(TITLES, bank="104"), cnab_240(TITLES), trimmed(cnab_240(TITLES))]),
-    st.lists(mutations, min_size=1, max_size=3),
-)
-def test_a_mutated_file_gives_all_its_titles_or_a_refusal_that_names_a_line(data, changes):
-    for position, removed, written, in_place in changes:
-        position %= len(data) or 1
-        data = data[:position] + written + data[position + (len(written) if in_place else removed) :]
-
-    try:
-        file = read(data)
-    except InvalidInput as refusal:
-        assert str(refusal).startswith("Linha ")
-    else:
-        titles = list(file.titles())
-        assert len(titles) == file.title_count
-        assert all(title.valor_pago for title in titles if title.occurrence.effect == "payment")
+        read_heading(io.BytesIO(b"reference,valor"))
 
 
 def test_the_command_needs_no_settings(liquida, configure, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from io import BytesIO
 
 import pytest
 from standardwebhooks.webhooks import Webhook
@@ -9,6 +10,9 @@ from standardwebhooks.webhooks import Webhook
 from app.intake.fetch import fetch
 from app.intake.inbox import read_notice, store_notice
 from app.intake.return_files import import_return_file
+from app.ledger.corrections.files import undo_file
+from app.sandbox.return_files import Title, cnab_400
+from app.sources.cnab.reader import read_return_file
 from app.sources.source import Notice
 from tests.support import column, scalar, sql
 from tests.support.ledger import broken_invariants, settle_all
@@ -152,9 +156,10 @@ def test_hearing_every_report_again_changes_nothing(way, upgraded, old, bank):
             store_notice("main", Notice(f"again_{number}", bank.notice(item)[0].encode()))
     else:
         for file in old["files"]:
-            # A known file is not read at all, so each also comes with another header, to have its lines heard.
+            # A known file's payments are passed over, so each also comes with another header, to have them heard.
             for text, known in ((file["text"], True), (file["text"].replace("LTDA", "S.A."), False)):
-                imported = import_return_file(text.encode("latin-1"), file["source"], name=file["name"], by="test")
+                data = BytesIO(text.encode("latin-1"))
+                imported = import_return_file(data, file["source"], name=file["name"], by="test")
                 assert imported["already_imported"] is known
     finish_intake()
 
@@ -167,3 +172,34 @@ def test_the_apis_old_money_requests_are_still_refused(api, old):
     for request in old["money_requests"]:
         assert api.post(request["path"], json=request["body"]).status_code == 409, request
     assert outcomes() == before
+
+
+def test_an_old_return_file_can_be_undone(upgraded, old):
+    [(file_id, charge_id)] = sql(
+        """
+        select file_id, a.charge_id from return_file_lines join payments p on file_key = key
+        join allocations a on a.payment_id = p.id join charges c on c.id = a.charge_id and c.status = 'paid'
+        where coalesce(api_key, manual_key) is null and a.coberto = c.valor and credito = 0 order by 1 limit 1
+        """
+    )
+    assert scalar("select count(distinct file_id) from return_file_lines") == len(old["files"])
+
+    assert undo_file("ana", file_id, "Era de outra conta.").payments == 1
+
+    assert scalar("select status from charges where id = %s", charge_id) == "pending"
+    assert broken_invariants() == []
+
+
+def test_importing_an_old_file_again_adds_its_fees_and_nothing_else(upgraded, old):
+    titles = [Title(7001, code="02", tarifa="1.80"), Title(7002, paid="97.50", tarifa="2.50")]
+    digest = read_return_file(BytesIO(data := cnab_400(titles))).digest
+    sql(
+        "update return_files set digest = %s where id = (select min(id) from return_files where source = 'main')",
+        digest,
+    )
+    payments = rows("payments")
+
+    first, second = (import_return_file(BytesIO(data), "main", name="a.ret", by="test") for _ in range(2))
+
+    assert [(each["already_imported"], each["adds_fees"]) for each in (first, second)] == [(True, True), (True, False)]
+    assert (column("select tarifa::text from bank_events"), rows("payments")) == (["1.80"], payments)

@@ -17,21 +17,6 @@ class SourceState(Model):
         table_name = "sources"
 
 
-class ImportedFile(Model):
-    id = BigAutoField()
-    source = TextField()
-    digest = TextField()
-    name = TextField()
-    bank = TextField()
-    account = TextField(null=True)
-    imported_by = TextField()
-    finished_at = DateTimeTZField(null=True)
-    created_at = DateTimeTZField()
-
-    class Meta:
-        table_name = "return_files"
-
-
 class FailedJob(Model):
     id = BigAutoField()
     queue = TextField()

@@ -2,16 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from datetime import date, timedelta
 from decimal import Decimal
+from typing import Literal
 
 from app.core.documents import is_document, read_document
-from app.core.emails import read_email
+from app.core.emails import MAX_EMAIL_LENGTH, MAX_EMAILS, read_email
 from app.core.errors import InvalidInput
-from app.core.fields import MAX_KEY_LENGTH
+from app.core.fields import MAX_DESCRIPTION, MAX_KEY_LENGTH
+from app.core.text import plain_words, printable
 from app.core.typed import check_money, quote, read_day, read_money
 from app.intake.sheets.workbook import Cell
+from app.ledger.billing.drafts import RowStatus
+
+DayOrder = Literal["day", "month", "either"]
 
 EXACT_DIGITS = 15  # A spreadsheet keeps no more of a number.
 
@@ -26,8 +30,20 @@ _FORMULA_ERROR = re.compile(r"#(?:N/[AD]|[A-ZÚ/0_]+[!?]|#+)")
 _SCIENTIFIC = re.compile(r"[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+")
 _WHOLE_WITH_DECIMALS = re.compile(r"([0-9]+)[.,]00?")
 _WITH_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:[.,\s][0-9]{3})+(?:[.,]00?)?")
-_PUNCTUATED_NUMBER = re.compile(r"[0-9]+(?:[-/.,\s]+[0-9XP]+)+")
-_NAMED_ADDRESS = re.compile(r"[^<>@]*<([^<>]*)>|mailto:(.*)")
+_BARE_ADDRESS = re.compile(r"[^\s;,/|<:]*[^\s;,/|<:.]")
+_NAMED_ADDRESS = re.compile(r"(?:^|(?<=[>;,]))[^<>@;]*<([^<>]*)>")
+_BETWEEN_ADDRESSES = re.compile(r"[\s;,/|]+")
+_DAY_AND_MONTH = re.compile(r"[0-9]{1,2}[-/](?:[a-z]{3}\.?|[0-9]{1,2}[-/][0-9]{2,4})", re.IGNORECASE)
+_INSTALMENT = re.compile(r"(?:parc(?:ela)? |p ?)?([0-9]{1,3})[ao]?(?: (?:de )?([0-9]{1,3}))?(?: parcela)?")
+_STATUSES: dict[RowStatus, re.Pattern[str]] = {
+    "open": re.compile(
+        r"(?:em )?(?:aberto|atraso|dia|cobranca|cartorio)|a (?:vencer|receber|pagar)|pendente|vencido|atrasado|emitido"
+        r"|gerado|registrado|enviado|ativo|protestado|inadimplente|nao pago|aguardando(?: pagamento)?"
+        r"|open|pending|overdue"
+    ),
+    "paid": re.compile(r"(?:pago|quitado|liquidado|recebido)(?: (?:com|em) atraso| em dia)?|compensado|paid|received"),
+    "cancelled": re.compile(r"cancelado|excluido|anulado|renegociado|substituido|cancell?ed"),
+}
 _TWO_NUMBERS_FIRST = re.compile(r"([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]")
 _SERIAL_DAY = re.compile(r"[3-6][0-9]{4}(?:[.,]0+)?")
 _SERIAL_DAY_ZERO = date(1899, 12, 30)
@@ -56,6 +72,11 @@ def money(cell: Cell) -> Decimal:
     return read_money(_text(cell))
 
 
+def money_paid(cell: Cell) -> str | None:
+    """A system that does not keep it says zero."""
+    return str(money(cell)) if str(cell).strip("R$ 0.,") else None
+
+
 def day(cell: Cell) -> date:
     text = str(cell)
     if _SERIAL_DAY.fullmatch(text):  # A date whose cell lost its format.
@@ -63,21 +84,33 @@ def day(cell: Cell) -> date:
     return read_day(text)
 
 
-def puts_month_first(days: Iterable[Cell]) -> bool:
-    """Whether more of these dates can be read only as month/day than only as day/month."""
-    pairs = [pair for cell in days if (pair := _day_and_month(cell))]
-    return sum(first <= 12 < second for first, second in pairs) > sum(second <= 12 < first for first, second in pairs)
-
-
-def day_among_month_first(cell: Cell) -> date:
-    if (pair := _day_and_month(cell)) and pair[0] != pair[1] and max(pair) <= 12:
-        raise InvalidInput(f"{quote(str(cell))} é ambígua, pois a planilha tem datas em mês/dia/ano: use dia/mês/ano.")
-    return day(cell)
-
-
-def _day_and_month(cell: Cell) -> tuple[int, int] | None:
+def day_order(cell: Cell) -> DayOrder | None:
+    """Which of day and month must come first in it. None for a date that cannot be misread."""
     parts = _TWO_NUMBERS_FIRST.match(cell) if isinstance(cell, str) else None
-    return (int(parts[1]), int(parts[2])) if parts else None
+    if not parts or (first := int(parts[1])) == (second := int(parts[2])):
+        return None
+    return "either" if max(first, second) <= 12 else "day" if first > second else "month"
+
+
+def instalment(cell: Cell) -> int | None:
+    """None for a charge that is paid at once."""
+    if isinstance(cell, date) or _DAY_AND_MONTH.fullmatch(str(cell)):
+        raise InvalidInput(
+            "A planilha transformou esta parcela em data: formate a coluna como texto e digite-a de novo."
+        )
+    text = " ".join(plain_words(identifier(cell)))
+    if text in ("unica", "parcela unica", "u", "a vista"):
+        return None
+    if not (parts := _INSTALMENT.fullmatch(text)):
+        raise InvalidInput(f"{quote(str(cell))} não é o número de uma parcela, como 2 ou 2/12.")
+    number, of = int(parts[1]), parts[2] and int(parts[2])
+    return None if number == of == 1 or number == 0 == (of or 0) else number
+
+
+def status(text: str) -> RowStatus | None:
+    """None for a word that may mean more than one thing, such as "baixado", or that is not known."""
+    words = re.sub(r"(?<=[dgtv])a\b", "o", " ".join(plain_words(text))).lstrip("0123456789 ")  # "2 - Paga" is "pago".
+    return next((meaning for meaning, pattern in _STATUSES.items() if pattern.fullmatch(words)), None)
 
 
 def identifier(cell: Cell) -> str:
@@ -99,23 +132,25 @@ def identifier(cell: Cell) -> str:
     return str(text)
 
 
-def nosso_numero(cell: Cell) -> str:
-    if isinstance(cell, str) and _PUNCTUATED_NUMBER.fullmatch(cell) and not _WHOLE_WITH_DECIMALS.fullmatch(cell):
-        # No payment would ever match it, and which part is the number depends on the bank.
-        raise InvalidInput(f"{quote(cell)} deve ter só o número, sem pontuação, carteira ou dígito verificador.")
-    return identifier(cell)
-
-
 def name(cell: Cell) -> str:
     return _text(" ".join(cell.split())) if isinstance(cell, str) else identifier(cell)
 
 
-def email(cell: Cell) -> str | None:
+def description(cell: Cell) -> str:
+    """No charge is refused for it: one that is too long is cut."""
+    text = " ".join(printable(f"{cell:%d/%m/%Y}" if isinstance(cell, date) else str(cell)).split())
+    text = text.removesuffix(".0") if isinstance(cell, float) else text
+    return text if len(text) <= MAX_DESCRIPTION else text[: MAX_DESCRIPTION - 1] + "…"
+
+
+def emails(cell: Cell) -> list[str]:
     if _none_given(cell):
-        return None
-    text = str(cell).rstrip(";,. ")  # As it is copied from a list of addresses.
-    wrapped = _NAMED_ADDRESS.fullmatch(text)
-    return read_email(wrapped[1] or wrapped[2] or "" if wrapped else text)
+        return []
+    text = str(cell)
+    if text.count("@") == 1 and _BARE_ADDRESS.fullmatch(text):
+        return [read_email(text)]
+    listed = _BETWEEN_ADDRESSES.split(_NAMED_ADDRESS.sub(r" \1 ", text[: MAX_EMAILS * MAX_EMAIL_LENGTH]))
+    return [read_email(part.removeprefix("mailto:").rstrip(".")) for part in listed if part not in ("", "e", "ou", "-")]
 
 
 def document(cell: Cell) -> str | None:

@@ -8,13 +8,16 @@ of that process, so it imports nothing from the application.
 import io
 import pickle
 import resource
+import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, time, timedelta
 from itertools import islice
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 Cell = str | int | float | date | time | timedelta
 Row = tuple[int, list[Cell]]
@@ -35,13 +38,25 @@ class TooLarge(Exception):
     """Far larger unpacked than any real workbook of its size."""
 
 
-def read_tabs(data: bytes) -> dict[str, Iterator[Row]]:
-    """The rows that are not empty, for each visible tab."""
-    reader = subprocess.run([sys.executable, "-P", __file__], input=data, capture_output=True, check=False)
-    if reader.returncode:
-        raise Damaged if reader.returncode == DAMAGED else TooLarge
-    tabs: dict[str, list[bytes]] = pickle.loads(reader.stdout)
-    return {name: (row for batch in batches for row in pickle.loads(batch)) for name, batches in tabs.items()}
+@contextmanager
+def open_tabs(file: BinaryIO) -> Iterator[dict[str, BinaryIO]]:
+    """For each visible tab, a temporary file that `read_rows` reads."""
+    with tempfile.TemporaryDirectory(prefix="liquida-") as folder, ExitStack() as files:
+        with Path(folder, "book").open("wb") as copy:
+            file.seek(0)
+            shutil.copyfileobj(file, copy)
+        reader = subprocess.run([sys.executable, "-P", __file__, folder], capture_output=True, check=False)
+        if reader.returncode:
+            raise Damaged if reader.returncode == DAMAGED else TooLarge
+        names: list[str] = pickle.loads(reader.stdout)
+        yield {name: files.enter_context(Path(folder, str(place)).open("rb")) for place, name in enumerate(names)}
+
+
+def read_rows(tab: BinaryIO) -> Iterator[Row]:
+    """Those that are not empty."""
+    tab.seek(0)
+    while batch := pickle.load(tab):
+        yield from batch
 
 
 def _rows(tab: Any) -> Iterator[Row]:
@@ -54,32 +69,37 @@ def _rows(tab: Any) -> Iterator[Row]:
             yield number, margin + [getattr(cell, "value", cell) for cell in cells]
 
 
-def _batches(rows: Iterator[Row]) -> list[bytes]:
-    return [pickle.dumps(batch) for batch in iter(lambda: list(islice(rows, BATCH_ROWS)), [])]
+def _write(rows: Iterator[Row], path: Path) -> None:
+    with path.open("wb") as file:
+        while batch := list(islice(rows, BATCH_ROWS)):
+            pickle.dump(batch, file)
+        pickle.dump([], file)
 
 
-def _main() -> None:
+def _main(folder: Path) -> None:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    data = sys.stdin.buffer.read()
+    size = (folder / "book").stat().st_size
     for kind, limit in (
         (resource.RLIMIT_CORE, 0),
-        (resource.RLIMIT_AS, BASE_MEMORY + MEMORY_PER_BYTE * len(data)),
-        (resource.RLIMIT_CPU, BASE_SECONDS + SECONDS_PER_MEGABYTE * len(data) // MEGABYTE),
+        (resource.RLIMIT_AS, BASE_MEMORY + MEMORY_PER_BYTE * size),
+        (resource.RLIMIT_CPU, BASE_SECONDS + SECONDS_PER_MEGABYTE * size // MEGABYTE),
     ):
         with suppress(ValueError):  # The platform's own limit is already lower.
             resource.setrlimit(kind, (limit, limit))
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        tabs = {
-            tab.name: _batches(_rows(book.get_sheet_by_name(tab.name, load_merged_cells=False)))
+        book = CalamineWorkbook.from_filelike(io.BytesIO((folder / "book").read_bytes()))
+        names = [
+            tab.name
             for tab in book.sheets_metadata
             if tab.typ == SheetTypeEnum.WorkSheet and tab.visible == SheetVisibleEnum.Visible
-        }
+        ]
+        for place, name in enumerate(names):
+            _write(_rows(book.get_sheet_by_name(name, load_merged_cells=False)), folder / str(place))
     except (CalamineError, OSError) as error:
         sys.exit(TOO_LARGE if "limit exceeded" in str(error) else DAMAGED)
-    pickle.dump(tabs, sys.stdout.buffer)
+    pickle.dump(names, sys.stdout.buffer)
 
 
 if __name__ == "__main__":
-    _main()
+    _main(Path(sys.argv[1]))

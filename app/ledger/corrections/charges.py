@@ -31,6 +31,14 @@ def cancel(work: Correction, reference: str, note: str | None = None) -> None:
             reopen(work, old, f"O acordo {reference} foi cancelado.")
 
 
+@correction("cancel_unpaid")
+def cancel_unpaid(work: Correction, references: Sequence[str], note: str) -> None:
+    """For a sheet, which goes on past a charge that has meanwhile been paid or replaced."""
+    for reference in references:
+        if (charge := work.charge(reference))["status"] == "pending" and not charge["valor_coberto"]:
+            cancel(work, reference, note)
+
+
 @correction("replace")
 def replace(work: Correction, references: Sequence[str], by: str, note: str) -> None:
     """An agreement: the charge `by` takes over what those still owe."""

@@ -51,7 +51,7 @@ _WAITING = Statement(
 _CHARGES_AFTER = """
     select c.id, c.reference, c.status, c.valor, c.valor_coberto, c.valor - c.valor_coberto as saldo, c.replaced_by,
            (select coalesce(sum(credito), 0) from allocations where charge_id = c.id) as credito,
-           u.name as customer_name, u.email as customer_email, version_before
+           u.name as customer_name, u.email as customer_email, u.other_emails, version_before
     from unnest(%(ids)s::bigint[], %(versions)s::integer[]) with ordinality touched (id, version_before, place)
     join charges c using (id) join customers u on u.id = c.customer_id order by place
 """

@@ -1,6 +1,6 @@
 """Answering a review, and taking the answer back."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -165,6 +165,8 @@ def _accept_restated(work: Correction, payment: Payment, review: Row, valor: Dec
 def _restate(work: Correction, payment: Payment, values: Row) -> None:
     check_is_money(payment)
     payment.set_facts(TypeAdapter(Facts).validate_python(asdict(payment.facts()) | values))
+    if payment.without_file:
+        payment.without_file = replace(payment.without_file, **{name: getattr(payment, name) for name in values})
     work.save()
 
 

@@ -29,6 +29,8 @@ class Keys(Ids, Protocol):
     def valor(self) -> Decimal | None: ...
     @property
     def data_vencimento(self) -> date | None: ...
+    @property
+    def parcela(self) -> int | None: ...
 
 
 @dataclass(slots=True, eq=False)
@@ -44,6 +46,7 @@ class Boleto:
     """As the source stated it. It is kept only until a key finds the charge."""
     valor: Decimal | None = None
     data_vencimento: date | None = None
+    parcela: int | None = None
     assigned: bool = False
     """It has its charge only because a person assigned its payment there."""
     status: BoletoStatus = "pendente"
@@ -57,6 +60,8 @@ class NamedCharge(NamedTuple):
     id: int
     face_values: list[Decimal]
     """Its own amount, and those of its boletos."""
+    due_dates: list[date | None] | None
+    is_instalment: bool
 
 
 _LOCK = Statement("lock_matching", "select pg_advisory_xact_lock(hashtext('liquida.matching'))")
@@ -64,10 +69,14 @@ _LOCK = Statement("lock_matching", "select pg_advisory_xact_lock(hashtext('liqui
 _CHARGES = Statement(
     "named_charges",
     """
-    select reference, id, valor || faces from charges c,
-    lateral (select array_agg(distinct valor), bool_or(source = :source) from boletos where charge_id = c.id)
-        its (faces, in_source)
-    where reference = any(:references::text[]) and in_source is not false
+    select name, id, valor || faces, days, name is not distinct from instalment_of from (
+        select reference, id, valor, instalment_of from charges where reference = any(:references::text[])
+        union select instalment_of, id, valor, instalment_of from charges
+              where ltrim(instalment_of, '0') = any(:stripped::text[]) and instalment_of is not null
+    ) c (name),
+    lateral (select array_agg(distinct valor), array_agg(data_vencimento), bool_or(source = :source)
+             from boletos where charge_id = c.id) its (faces, days, in_source)
+    where in_source is not false
     """,
 )
 _BOLETOS = Statement(
@@ -81,7 +90,7 @@ _BOLETOS = Statement(
         union select unnest(:ids::bigint[])
     )
     select b.id, source, charge_id, external_id, nosso_numero, b.reference, b.valor,
-           data_vencimento, assigned, b.status,
+           data_vencimento, parcela, assigned, b.status,
            case when b.status in ('aguardando_processamento', 'recebido') then data_pagamento end,
            c.reference, c.status is not distinct from 'cancelled'
     from boletos b left join lateral (select reference, status from charges where id = b.charge_id offset 0) c on true
@@ -116,8 +125,8 @@ def numbers_differ(one: str | None, other: str | None) -> bool:
 class BoletoIndex:
     def __init__(self) -> None:
         self.by_id: dict[int, Boleto] = {}
-        self.named_charges: dict[tuple[str, str | None], NamedCharge] = {}
-        """By source and reference: those with a boleto in that source, or with none at all."""
+        self.named_charges: defaultdict[tuple[str, str | None], dict[int, NamedCharge]] = defaultdict(dict)
+        """By source and reference: its charge or instalments, with a boleto in that source or with none at all."""
         self._by_key: defaultdict[tuple[object, ...], dict[Boleto, None]] = defaultdict(dict)
 
     def with_external_id(self, source: str, external_id: str | None) -> list[Boleto]:
@@ -169,12 +178,15 @@ class BoletoIndex:
     def load_reported(self, source: str, keys: Sequence[Keys], ids: Iterable[int] = ()) -> list[Boleto]:
         """Also the charges that the keys name, with those of their boletos that no key would rule out."""
         naming = [key for key in keys if key.reference]
-        charges = _CHARGES.rows(source=source, references=[key.reference for key in naming]) if naming else []
-        self.named_charges |= {(source, reference): NamedCharge(id_, faces) for reference, id_, faces in charges}
+        references = [key.reference for key in naming]
+        stripped = list(map(strip_zeros, references))
+        charges = _CHARGES.rows(source=source, references=references, stripped=stripped) if naming else []
+        for reference, *charge in charges:
+            self.named_charges[source, reference][charge[0]] = NamedCharge(*charge)
         return self.load(
             keys,
             ids=ids,
-            charge_ids=[charge_id for _, charge_id, _ in charges],
+            charge_ids=[charge_id for _, charge_id, *_ in charges],
             any_id=not all(key.external_id for key in naming),
             any_number=not all(key.nosso_numero for key in naming),
         )

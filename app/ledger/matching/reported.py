@@ -3,10 +3,12 @@
 from dataclasses import replace
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from app.ledger.matching.boletos import Boleto, BoletoIndex, Keys, differ, numbers_differ, strip_zeros
-from app.sources.reports import Paid
+from app.ledger.matching.boletos import Boleto, BoletoIndex, Keys, NamedCharge, differ, numbers_differ, strip_zeros
+from app.sources.reports import BankEvent, Paid
+
+Spelt = TypeVar("Spelt", bound=Paid | BankEvent)
 
 DAYS_APART = timedelta(days=5)
 """A bank moves a due date off a weekend or holiday, and two channels date one payment differently, within this."""
@@ -14,6 +16,7 @@ DAYS_APART = timedelta(days=5)
 # How far a merchant may have moved the due date of an unpaid boleto.
 MOST_BROUGHT_FORWARD = timedelta(weeks=5)
 MOST_POSTPONED = timedelta(days=185)
+MOST_CHANGED = timedelta(days=366)  # Where the bank says so. Any further, and the number may be an old boleto's.
 
 FEWEST_DIGITS = 7  # With a digit more or less, a shorter number may well be another boleto's.
 
@@ -29,20 +32,19 @@ class Match(NamedTuple):
 
 def match(boletos: BoletoIndex, source: str, keys: Keys, paid_on: date, principal: Decimal | None = None) -> Match:
     """Only boletos that have a charge are candidates. `principal` stands in for a face value that is not stated."""
-    named = boletos.named_charges.get((source, keys.reference))
-    named_id = named.id if named else None
+    named = boletos.named_charges.get((source, keys.reference), {})
     by_number = _by_nosso_numero(boletos, source, keys, paid_on)
 
     for boleto in boletos.with_external_id(source, keys.external_id):
         if boleto.charge_id is not None:
             same_number = boleto.nosso_numero and not numbers_differ(boleto.nosso_numero, keys.nosso_numero)
             elsewhere = not same_number and any(other.charge_id != boleto.charge_id for other in by_number)
-            conflict = elsewhere or differ(named_id, boleto.charge_id)
+            conflict = elsewhere or (bool(named) and boleto.charge_id not in named)
             return Match(boleto, boleto.charge_id, conflict, boleto.charge_id)
 
     if by_number:  # Another account, or a slip of the hand, may have the same number: one more fact must agree.
         if named:
-            agreeing = [boleto for boleto in by_number if boleto.charge_id == named.id]
+            agreeing = [boleto for boleto in by_number if boleto.charge_id in named]
         else:
             face_value = keys.valor or principal
             agreeing = [
@@ -55,11 +57,32 @@ def match(boletos: BoletoIndex, source: str, keys: Keys, paid_on: date, principa
             return Match(boleto, boleto.charge_id)
         return Match(conflict=True, candidate_id=by_number[0].charge_id if len(by_number) == 1 else None)
 
-    if named and (keys.valor is None or keys.valor in named.face_values):
-        possible = [b for b in boletos.of_charge(named.id) if b.source == source and _compatible(b, keys)]
+    charge = named_charge(boletos, source, keys)
+    if charge and (keys.valor is None or keys.valor in charge.face_values):
+        possible = [b for b in boletos.of_charge(charge.id) if b.source == source and _compatible(b, keys)]
         best = min(possible, key=lambda b: (b.data_vencimento != keys.data_vencimento, b.id), default=None)
-        return Match(best, named.id)
+        return Match(best, charge.id)
     return Match()
+
+
+def named_charge(boletos: BoletoIndex, source: str, keys: Keys) -> NamedCharge | None:
+    """Of instalments that share the reference, only the due date says which."""
+    named, due = list(boletos.named_charges.get((source, keys.reference), {}).values()), keys.data_vencimento
+    if any(charge.is_instalment for charge in named):
+        named = [c for c in named if due and any(day and abs(day - due) <= DAYS_APART for day in c.due_dates or ())]
+    return named[0] if len(named) == 1 else None
+
+
+def match_change(boletos: BoletoIndex, source: str, keys: Keys) -> Boleto | None:
+    """The unpaid boleto whose due date or face value the bank changed: its number, and one fact that did not change."""
+    named = boletos.named_charges.get((source, keys.reference))
+    for boleto in boletos.with_number(source, keys.nosso_numero):
+        if boleto.charge_id and boleto.status == "pendente" and boleto.parcela == keys.parcela:
+            same_terms = boleto.valor == keys.valor or boleto.data_vencimento == keys.data_vencimento
+            is_near = abs((keys.data_vencimento or date.min) - (boleto.data_vencimento or date.min)) <= MOST_CHANGED
+            if boleto.charge_id in named if named else same_terms and is_near:
+                return boleto
+    return None
 
 
 def orphan_by_external_id(boletos: BoletoIndex, source: str, keys: Keys) -> Boleto | None:
@@ -74,21 +97,21 @@ def orphans_by_nosso_numero(boletos: BoletoIndex, source: str, keys: Keys) -> li
     ]
 
 
-def spellings(paid: Paid) -> list[Paid]:
-    """A bank may give a nosso número with its check digit by one channel, and without it by another."""
-    if len(strip_zeros(paid.other_spelling)) < FEWEST_DIGITS:
-        return [paid]
-    return [paid, replace(paid, nosso_numero=paid.other_spelling)]
+def spellings(report: Spelt) -> list[Spelt]:
+    """A nosso número may have its check digit or its convênio by one channel, and not by another."""
+    if len(strip_zeros(report.other_spelling)) < FEWEST_DIGITS:
+        return [report]
+    return [report, replace(report, nosso_numero=report.other_spelling)]
 
 
-def known_spelling(boletos: BoletoIndex, source: str, paid: Paid) -> Paid:
+def known_spelling(boletos: BoletoIndex, source: str, report: Spelt) -> Spelt:
     """The one that has a payment, or else a boleto, so that the two channels meet."""
 
-    def known(spelt: Paid) -> tuple[bool, bool]:
+    def known(spelt: Spelt) -> tuple[bool, bool]:
         found = boletos.with_number(source, spelt.nosso_numero)
         return any(boleto.status != "pendente" for boleto in found), bool(found)
 
-    return max(spellings(paid), key=known) if paid.other_spelling else paid
+    return max(spellings(report), key=known) if boletos.with_number(source, report.other_spelling) else report
 
 
 def _by_nosso_numero(boletos: BoletoIndex, source: str, keys: Keys, paid_on: date) -> list[Boleto]:
@@ -102,7 +125,7 @@ def _by_nosso_numero(boletos: BoletoIndex, source: str, keys: Keys, paid_on: dat
         found = (
             [boleto for boleto in found if boleto.data_vencimento == keys.data_vencimento]
             or [boleto for boleto in found if _same_due_date(boleto, keys)]
-            or [boleto for boleto in found if _moved(boleto, keys.data_vencimento, keys.valor)]
+            or [boleto for boleto in found if _moved(boleto, keys.data_vencimento, keys)]
         )
     if len(found) < 2:
         return found
@@ -120,7 +143,9 @@ def _same_due_date(boleto: Boleto, keys: Keys) -> bool:
     return ours is None or stated is None or abs(stated - ours) <= DAYS_APART
 
 
-def _moved(boleto: Boleto, due: date, face_value: Decimal | None) -> bool:
-    if boleto.paid_on or boleto.data_vencimento is None or differ(boleto.valor, face_value):
+def _moved(boleto: Boleto, due: date, keys: Keys) -> bool:
+    if boleto.paid_on or boleto.data_vencimento is None or differ(boleto.valor, keys.valor):
+        return False
+    if keys.parcela != boleto.parcela:  # Instalments may share a number, and each has its own due date.
         return False
     return -MOST_BROUGHT_FORWARD <= due - boleto.data_vencimento <= MOST_POSTPONED

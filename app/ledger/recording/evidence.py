@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from app.core.statuses import Channel
 from app.db.bulk import BulkInsert
 from app.db.statement import Statement
-from app.sources.reports import Doubt, Paid, Report, Reversed
+from app.sources.reports import BankEvent, Doubt, Paid, Report, Reversed
 
 REVERSED = "reversed"
 LONGEST_EVIDENCE = 64_000
@@ -67,11 +67,18 @@ class Heard:
         )
 
 
+def key_of(report: Report) -> str:
+    """As it is stored."""
+    return _digest(ascii(report.key), 16) if isinstance(report, Doubt) else report.key
+
+
 def fingerprint(report: Report) -> Fingerprint:
     if isinstance(report, Reversed):
         return Fingerprint(report.key, REVERSED)
+    if isinstance(report, BankEvent):
+        return Fingerprint(report.key, "event")
     if isinstance(report, Doubt):
-        return Fingerprint(_digest(ascii(report.key), 16), "doubt")
+        return Fingerprint(key_of(report), "doubt")
     terms = f"{report.valor_pago} {report.data_pagamento} {report.juros} {report.desconto} {report.tarifa}"
     money = f"{terms} {report.valor_estornado} {report.data_credito}{' won' if report.chargeback_won else ''}"
     parts = [_digest(money), _digest(_keys_of(report), 6), _digest(terms, 6)]

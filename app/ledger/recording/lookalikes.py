@@ -15,7 +15,8 @@ _WITH_A_TYPED_ONE = Statement(
     lateral (
         select from payments
         where api_key is null and file_key is null and valor_pago = held.valor and hold is null
-          and abs(data_pagamento - held.day) <= {DAYS_APART.days} and (source in (held.source, '{NO_SOURCE}')) is true
+          and data_pagamento between held.day - {DAYS_APART.days} and held.day + {DAYS_APART.days}
+          and (source in (held.source, '{NO_SOURCE}')) is true
         limit 1
     ) typed
     """,

@@ -1,6 +1,7 @@
 """Making one payment of two that channels told of, and parting them again."""
 
 from dataclasses import replace
+from functools import reduce
 
 from app.ledger.recording import refunds
 from app.ledger.recording.pairing import combine
@@ -9,8 +10,10 @@ from app.ledger.recording.working_set import WorkingSet
 
 
 def pair(rows: WorkingSet, payment: Payment, heard: Payment) -> None:
-    """A second channel has told of the payment."""
+    """A channel has told of the payment, for the first time or again."""
+    others = [each.without_file if each.file_key else each.facts() for each in (payment, heard)]
     payment.set_facts(combine(payment.facts(), heard.facts()))
+    payment.without_file = reduce(combine, filter(None, others)) if payment.file_key and any(others) else None
     rows.index(payment)
 
 
@@ -48,6 +51,7 @@ def separate(rows: WorkingSet, duplicate: Payment, original: Payment) -> None:
         reported = refunds.give_up_reported(original)
         duplicate.refunds_as_of, original.refunds_as_of = original.refunds_as_of, None
     original.set_facts(originals)
+    original.without_file = duplicate.without_file = None
     duplicate.hold, duplicate.duplicate_of, duplicate.before_merge = "unmatched", None, None
     duplicate.set_parts({charge_id: part for charge_id, part in duplicate.parts.items() if charge_id})
     duplicate.set_facts(duplicates)

@@ -14,7 +14,7 @@ def same_payment(rows: WorkingSet, payment: Payment, boleto: Boleto) -> Payment 
     same = [
         other
         for other in rows.unpaired(payment, boleto)
-        if alike(payment, other) and _is_certain(payment, boleto, other)
+        if (alike(payment, other) or _is_what_a_sheet_said(payment, other)) and _is_certain(payment, boleto, other)
     ]
     return min(
         same,
@@ -55,6 +55,10 @@ def combine(known: Facts, again: Facts) -> Facts:
     if second.api_key and not first.api_key and second.data_pagamento <= today():  # A file may give the clearing day.
         combined.data_pagamento = second.data_pagamento
     return combined
+
+
+def _is_what_a_sheet_said(payment: Payment, other: Payment) -> bool:
+    return other.is_typed and other.paid_by is not None and payment.data_pagamento <= other.paid_by
 
 
 def _is_certain(payment: Payment, boleto: Boleto, other: Payment) -> bool:

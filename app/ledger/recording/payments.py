@@ -58,6 +58,8 @@ class Facts:
     tarifa: Decimal = ZERO
     data_credito: date | None = None
     revocable: bool = False
+    paid_by: date | None = None
+    """A sheet says that it was paid, and may be loose about when and how much: this is the last day it can be of."""
 
     @property
     def is_typed(self) -> bool:
@@ -88,6 +90,8 @@ class Payment(Facts):
     refunds_as_of: datetime | None = None
     duplicate_of: int | None = None
     before_merge: Merge | None = None
+    without_file: Facts | None = None
+    """Where a file and another channel have both told of it: what it would be if that file were undone."""
     parts: dict[int | None, Part] = field(default_factory=dict)
     """By charge. Their `valor` adds up to `valor_pago`, or to nothing if the payment is not money."""
     refunds: list[Refund] = field(default_factory=list)

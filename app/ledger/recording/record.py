@@ -1,6 +1,6 @@
 """The one intake. Whatever a source says, by whichever channel, is stored here, a page per transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Literal
@@ -10,17 +10,17 @@ from app.core.statuses import Channel
 from app.db.connection import connection, transaction
 from app.ledger.matching.boletos import Keys, lock_matching
 from app.ledger.matching.reported import Match, match, spellings
-from app.ledger.recording import evidence
+from app.ledger.recording import bank_events, evidence
 from app.ledger.recording.evidence import Fingerprint, Heard
 from app.ledger.recording.payments import Payment
 from app.ledger.recording.placing import retry_waiting
 from app.ledger.recording.recorder import record_payment
 from app.ledger.recording.save import save
 from app.ledger.recording.working_set import WorkingSet
-from app.ledger.reviews import NewReview
-from app.sources.reports import Doubt, Paid, Report, Reversed
+from app.ledger.reviews import NewReview, doubt_key
+from app.sources.reports import BankEvent, Doubt, Paid, Report, Reversed
 
-Outcome = Literal["paid", "history", "known", "updated", "held", "doubt"]
+Outcome = Literal["paid", "history", "known", "updated", "held", "doubt", "noted"]
 
 
 def record(
@@ -32,10 +32,12 @@ def record(
     start_day: date,
     at_once: bool = True,
     dry_run: bool = False,
+    inspect: Callable[[WorkingSet], None] | None = None,
 ) -> list[Outcome]:
     """One outcome for each report. A page with nothing new in it writes and locks nothing.
 
     Without `at_once`, what must be settled is left for `process_boletos` to enqueue a little at a time.
+    `inspect` sees what the news has changed, before it is saved.
     """
     fingerprints = [evidence.fingerprint(report) for report in reports]
     with connection():
@@ -53,6 +55,8 @@ def record(
         named = [keys for report in news.values() for keys in _boletos_named(report)]
         rows.load_reported(source, channel, [key for key, _ in news], named)
         outcomes = _record(rows, source, channel, news, heard, start_day)
+        if inspect:
+            inspect(rows)
         if not dry_run:
             save(rows, at_once=at_once)
             payments = {key: rows.with_key(source, channel, key) for key, _ in news}
@@ -65,7 +69,7 @@ def record(
 def _boletos_named(report: Report) -> Sequence[Keys]:
     if isinstance(report, Doubt):
         return [report.about] if report.about else []
-    return spellings(report) if isinstance(report, Paid) else [report]
+    return [report] if isinstance(report, Reversed) else spellings(report)
 
 
 def _record(
@@ -78,8 +82,13 @@ def _record(
             history, earlier = report.data_pagamento < start_day, heard.earlier(mark)
             payment = record_payment(rows, source, channel, report, history=history, earlier=earlier)
             heard.add(mark)
+            if channel == "file" and payment.boleto_id:
+                rows.note_changes(report.key, rows.boleto_of(payment))
             if payment not in rows.payments_as_read:
                 new_payments.setdefault(payment, mark)
+        elif isinstance(report, BankEvent):
+            outcomes[mark] = "noted"
+            bank_events.record_event(rows, source, report, start_day)
         elif isinstance(report, Reversed):
             rows.reversals[source, report.key] = (
                 report if report.day or report.maybe_old else replace(report, day=today())
@@ -108,7 +117,7 @@ def _review_of_doubt(rows: WorkingSet, source: str, doubt: Doubt, key: str, star
         # Of several, the latest of that amount.
         payment = max(standing, key=lambda p: (p.valor_pago == doubt.valor, p.id), default=None)
     return NewReview(
-        key=f"doubt:{source}:{key}",
+        key=doubt_key(source, key),
         reason=doubt.reason,
         source=source,
         valor=doubt.valor,

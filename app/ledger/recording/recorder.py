@@ -1,5 +1,7 @@
 """Finds the payment that a report tells of, or makes it, and gives it its boleto."""
 
+from typing import Any
+
 from app.core.clock import today
 from app.core.statuses import Channel
 from app.ledger.matching import reported
@@ -20,7 +22,7 @@ def record_payment(
     heard = _as_payment(source, channel, paid, history)
     payment = rows.with_key(source, channel, paid.key)
     if payment and not earlier.was_reported and not pairing.alike(payment, heard):
-        _return_reversal(rows, payment)
+        return_reversal(rows, payment)
         payment = None
     if payment:
         _hear_again(rows, payment, heard, paid, earlier)
@@ -52,11 +54,11 @@ def _as_payment(source: str, channel: Channel, paid: Paid, history: bool) -> Pay
     return payment
 
 
-def _return_reversal(rows: WorkingSet, payment: Payment) -> None:
-    """A reversal had been taken for this payment's, by its boleto. Its own payment now proves to be another."""
+def return_reversal(rows: WorkingSet, payment: Payment, **keys: Any) -> None:
+    """A reversal had been taken for this payment's, by its boleto. It waits again, under those keys."""
     assert payment.api_key
     day = next((refund.day for refund in refunds.give_up_reported(payment)), None)
-    rows.reversals[payment.source, payment.api_key] = Reversed(key=payment.api_key, day=day)
+    rows.reversals[payment.source, payment.api_key] = Reversed(key=payment.api_key, day=day, **keys)
     payment.api_key = None
 
 
@@ -94,7 +96,7 @@ def _hear_again(rows: WorkingSet, payment: Payment, heard: Payment, paid: Paid, 
         payment.data_pagamento = heard.data_pagamento
     if payment.valor_pago != heard.valor_pago or (earlier.had_other_terms and pairing.contradicts(payment, heard)):
         questions.ask_which_stands(rows, payment, heard)
-    payment.set_facts(pairing.combine(payment.facts(), heard.facts()))
+    merging.pair(rows, payment, heard)
     payment.data_credito = heard.data_credito or payment.data_credito  # A provider first gives an estimate.
 
     if earlier.had_other_keys:
@@ -102,7 +104,7 @@ def _hear_again(rows: WorkingSet, payment: Payment, heard: Payment, paid: Paid, 
 
 
 def _follow_keys(rows: WorkingSet, payment: Payment, paid: Paid) -> None:
-    named = rows.boletos.named_charges.get((payment.source, paid.reference))
+    named = reported.named_charge(rows.boletos, payment.source, paid)
     charge_id = named.id if named else match(rows, payment, paid).charge_id
     if charge_id and charge_id in payment.parts:  # It is there, or a person has taken it from there.
         return

@@ -7,7 +7,8 @@ from typing import Any
 
 from app.db.connection import connection, db, transaction
 from app.db.statement import Statement
-from app.ledger.matching.boletos import BoletoIndex, lock_matching
+from app.ledger.matching.boletos import Boleto, BoletoIndex, lock_matching
+from app.ledger.recording import bank_events
 from app.ledger.recording.placing import retry_waiting
 from app.ledger.recording.save import save
 from app.ledger.recording.working_set import WorkingSet
@@ -19,8 +20,10 @@ _ORPHANS_NAMING = Statement(
 )
 
 
-def rematch_for(references: Sequence[str], boletos: BoletoIndex) -> None:
+def rematch_for(references: Sequence[str], written: Sequence[Boleto], boletos: BoletoIndex) -> None:
     """Inside the transaction that has stored those charges. The index has all that shares a key with their boletos."""
+    for rows in bank_events.attach_waiting(written):
+        save(rows)
     sharing_a_key = [(boleto.source, boleto.id) for boleto in boletos.by_id.values() if boleto.charge_id is None]
     _rematch([*sharing_a_key, *_ORPHANS_NAMING.rows(references=list(references))])
 

@@ -12,6 +12,7 @@ from app.db.bulk import BulkInsert, BulkUpdate
 from app.db.connection import after_commit
 from app.db.statement import Statement
 from app.ledger.matching.boletos import Boleto
+from app.ledger.recording import bank_events
 from app.ledger.recording.payments import CHANNEL_KEYS, Payment
 from app.ledger.recording.questions import write_reviews
 from app.ledger.recording.working_set import PAYMENT_COLUMNS, REFUND_COLUMNS, WorkingSet
@@ -58,8 +59,9 @@ _UPDATE_BOLETOS = Statement(
     update boletos b
     set charge_id = n.charge_id, external_id = n.external_id, nosso_numero = n.nosso_numero, valor = n.valor,
         reference = case when n.charge_id is null or n.assigned then n.reference end, assigned = n.assigned,
-        data_vencimento = n.data_vencimento,
-        data_pagamento = paid.day, valor_pago = coalesce(paid.valor, 0), updated_at = now(),
+        data_vencimento = n.data_vencimento, parcela = n.parcela,
+        data_pagamento = paid.day, updated_at = now(),
+        valor_pago = coalesce(paid.valor, case when paid.heard or b.valor_pago is not null then 0 end),
         status = case when n.waits then 'aguardando_processamento'
                       when b.status = 'aguardando_processamento' then b.status
                       when paid.applied then 'recebido' when paid.heard then 'erro' else 'pendente' end,
@@ -70,7 +72,7 @@ _UPDATE_BOLETOS = Statement(
         enqueued_at = case when not n.waits then b.enqueued_at when n.is_live then now() end
     from json_to_recordset(:rows) n (
         id bigint, charge_id bigint, external_id text, nosso_numero text, reference text, valor numeric,
-        data_vencimento date, assigned boolean, waits boolean, is_live boolean),
+        data_vencimento date, parcela integer, assigned boolean, waits boolean, is_live boolean),
     lateral (
         select max(data_pagamento) filter (where counts), sum(valor_pago) filter (where counts), count(*) > 0,
                bool_or(hold is null or (select true from allocations where payment_id = p.id and valor > 0 limit 1))
@@ -150,6 +152,7 @@ def _write(
         _LOCK_BOLETOS.run(ids=[boleto.id for boleto in boletos])
         lock_charges({part["charge_id"] for part in parts})
 
+    bank_events.follow_face_values(rows, rows.boleto_changes)
     _INSERT_BOLETOS([boleto for boleto in boletos if boleto not in rows.boletos_as_read])
     # A payment gives up its keys before another takes them.
     _FREE_KEYS([{"id": payment.id} for payment, before in stored if _lost_a_key(payment, before)])
@@ -168,6 +171,7 @@ def _write(
         _DELETE_EMPTY_ORPHANS.run(ids=orphans)
     _write_reversals(rows)
     write_reviews(rows, [change.payment for change in changes])
+    bank_events.write(rows, paid_by_file=[change.payment.boleto_id for change in changes if change.payment.file_key])
     return sorted(boleto_id for boleto_id, needs_message in updated if needs_message)
 
 

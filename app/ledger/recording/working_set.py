@@ -5,9 +5,10 @@ They are read, changed in memory, and then `save` writes whatever differs from w
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from datetime import date
 from decimal import Decimal
+from operator import attrgetter
 
 from pydantic import TypeAdapter
 
@@ -15,9 +16,9 @@ from app.core.statuses import Channel
 from app.db.bulk import fresh_ids
 from app.db.statement import Statement
 from app.ledger.matching.boletos import Boleto, BoletoIndex, Keys, strip_zeros
-from app.ledger.recording.payments import Merge, Part, Payment, Refund
+from app.ledger.recording.payments import Facts, Merge, Part, Payment, Refund
 from app.ledger.reviews import NewReview
-from app.sources.reports import KEY_NAMES, Reversed
+from app.sources.reports import KEY_NAMES, BankEvent, Reversed
 
 PAYMENT_COLUMNS = [field.name for field in fields(Payment) if field.name not in ("parts", "refunds")]
 REFUND_COLUMNS = [field.name for field in fields(Refund)]
@@ -76,7 +77,21 @@ _REVERSALS = Statement(
     ) named where source = :source
     """,
 )
-_MERGE = TypeAdapter(Merge)
+_MERGE, _FACTS = TypeAdapter(Merge), TypeAdapter(Facts)
+
+
+CHANGEABLE = ("charge_id", "external_id", "nosso_numero", "valor", "data_vencimento", "parcela")
+_changeable = attrgetter(*CHANGEABLE)
+
+
+@dataclass(frozen=True, slots=True)
+class BoletoChange:
+    source: str
+    key: str
+    boleto_id: int
+    field: str
+    old: object
+    new: object
 
 
 class WorkingSet:
@@ -87,6 +102,10 @@ class WorkingSet:
         """By source and key: those whose payment has not been found."""
         self.reviews: dict[str, NewReview] = {}
         """By key: those to be opened."""
+        self.bank_events: list[tuple[str, BankEvent, Boleto | None]] = []
+        """Each with its source, and its boleto if that is known."""
+        self.boleto_changes: list[BoletoChange] = []
+        self._boletos_as_noted: dict[Boleto, Boleto] = {}
         self.boletos_as_read: dict[Boleto, Boleto] = {}
         self.payments_as_read: dict[Payment, Payment] = {}
         self.reversals_as_read: set[tuple[str, str]] = set()
@@ -118,6 +137,17 @@ class WorkingSet:
 
     def ask(self, review: NewReview) -> None:
         self.reviews[review.key] = review
+
+    def note_changes(self, key: str, boleto: Boleto) -> None:
+        """What is new in the boleto came from the file's line with that key, and goes if that is undone."""
+        before = self._boletos_as_noted.get(boleto) or self.boletos_as_read.get(boleto) or Boleto(0, "")
+        if boleto.charge_id and (old := _changeable(before)) != (new := _changeable(boleto)):
+            self._boletos_as_noted[boleto] = replace(boleto)
+            self.boleto_changes += [
+                BoletoChange(boleto.source, key, boleto.id, name, old_value, new_value)
+                for name, old_value, new_value in zip(CHANGEABLE, old, new, strict=True)
+                if old_value != new_value
+            ]
 
     def index(self, payment: Payment) -> None:
         """Call this again once it has gained a key, a boleto or a charge."""
@@ -180,7 +210,7 @@ class WorkingSet:
             charge_ids=[
                 *charge_ids,
                 *{boleto.charge_id for boleto in boletos if boleto.charge_id},
-                *(charge.id for charge in self.boletos.named_charges.values()),
+                *(charge_id for named in self.boletos.named_charges.values() for charge_id in named),
             ],
             unpaired_in=unpaired_in,
         )
@@ -237,3 +267,4 @@ def _fill_in(payments: dict[int, Payment]) -> None:
     for payment in payments.values():
         payment.set_parts(parts[payment.id])
         payment.before_merge = payment.before_merge and _MERGE.validate_python(payment.before_merge)
+        payment.without_file = payment.without_file and _FACTS.validate_python(payment.without_file)

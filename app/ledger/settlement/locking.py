@@ -32,7 +32,7 @@ _CHARGE = {
         select false from allocations where charge_id = c.id and coberto > 0
           and not (select history from payments where id = payment_id) limit 1) end is null""",
 }
-_CUSTOMER = {name: f"u.{name}" for name in ("id", "reference", "name", "email", "document")}
+_CUSTOMER = {name: f"u.{name}" for name in ("id", "reference", "name", "email", "document", "other_emails")}
 _ALLOCATION = {
     **{name: f"a.{name}" for name in ("payment_id", "valor", "valor_estornado", "juros", "desconto", "waiver")},
     **{name: f"a.{name}" for name in ("transaction_id", "posted", "coberto", "credito")},
@@ -68,6 +68,13 @@ _READ_ONE = _read(
     "read_charge",
     "(select * from charges where id = :id) c left join allocations a on a.charge_id = c.id and unsettled",
 )
+_READ_MANY = _read(
+    "read_charges",
+    """
+    (select * from charges where id = any(:ids::bigint[])) c
+    left join lateral (select * from allocations where charge_id = c.id and unsettled offset 0) a on true
+    """,
+)
 # Enough to cover the charge by themselves. One that is unsettled is left for its own boleto's settlement.
 _READ_SPARE = _read(
     "read_spare_allocations",
@@ -100,6 +107,11 @@ def lock_charges_of(boleto_id: int) -> list[Charge]:
     """Those that the boleto has something to post to. The caller holds the boleto's lock."""
     _LOCK_OF_BOLETO.run(boleto_id=boleto_id)
     return [_with_spare(list(rows)) for _, rows in groupby(_READ_OF_BOLETO.rows(boleto_id=boleto_id), itemgetter(0))]
+
+
+def peek_at_charges(charge_ids: Collection[int]) -> list[Charge]:
+    """With no lock, for one who only foresees a settlement."""
+    return [_charge(list(rows)) for _, rows in groupby(_READ_MANY.rows(ids=list(charge_ids)), itemgetter(0))]
 
 
 def _with_spare(unsettled: list[tuple[Any, ...]]) -> Charge:

@@ -121,7 +121,7 @@ LAYOUTS_240 = [
         CNAB_240,
         bank="208",
         titles={"T": fields_240(number_at(38, 56))},
-        codes=FEBRABAN_CODES | codes(valor_changed="61"),
+        codes=FEBRABAN_CODES,
     ),
     replace(CNAB_240, bank="237", titles={"T": fields_240(number_at(46, 56))}, codes=FEBRABAN_CODES),
     replace(

@@ -16,6 +16,7 @@ FEBRABAN_CODES = USUAL_CHANGES | codes(
     at_notary="23",
     protested="25 09/14",
     protest="19 20 24 46 47",
+    valor_changed="61",
     changed="04 05 07 08 15 27 33-35 38-43 48 49 55-60",
     outstanding="11",
     fee="28",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
-from typing import BinaryIO
+from typing import BinaryIO, Literal, NamedTuple
 
 from app.core.errors import InvalidInput
 from app.core.text import printable
@@ -44,10 +44,23 @@ class ReturnFile:
         return self._read_titles()
 
 
-def bank_of(file: BinaryIO) -> tuple[str, str]:
-    """The bank's code and the format, from the header alone. Raises InvalidInput, in Portuguese."""
+class Heading(NamedTuple):
+    bank: str
+    layout: Literal["240", "400"]
+    date: date | None
+    sequence: int
+
+
+def read_heading(file: BinaryIO) -> Heading:
+    """From the header alone. Raises InvalidInput, in Portuguese."""
     header = Header(file)
-    return header.bank, header.format
+    layout = _layout(header, header.bank, force=False)
+    return Heading(header.bank, header.format, _date(header, layout), as_number(_sequence(header, layout)))
+
+
+def as_number(sequence: str | None) -> int:
+    """Zero where a bank does not number its files."""
+    return int(sequence) if sequence and sequence.isdigit() else 0
 
 
 def read_return_file(
@@ -86,8 +99,8 @@ def read_return_file(
         account=_account(header.text, layout.account) or accounts.lowest,
         mixes_accounts=accounts.are_mixed,
         company=company if company.strip("0") else None,
-        date=read_day(header.text[layout.date], layout.year_first),
-        sequence=_numbers(header.text[layout.sequence]) or None,
+        date=_date(header, layout),
+        sequence=_sequence(header, layout),
         digest=digest.hexdigest(),
         title_count=title_count,
         other_lines=lines.count - title_lines,
@@ -132,6 +145,14 @@ def _layout(header: Header, bank: str, force: bool) -> Layout:
         advice = f"; peça ao banco o retorno em {others[0]}" if others else ""
         raise Refused(header.line, f"o Liquida não lê o CNAB {header.format} de {bank_name(bank)}{advice}")
     return layout
+
+
+def _date(header: Header, layout: Layout) -> date | None:
+    return read_day(header.text[layout.date], layout.year_first)
+
+
+def _sequence(header: Header, layout: Layout) -> str | None:
+    return _numbers(header.text[layout.sequence]) or None
 
 
 def _account(line: str, fields: tuple[slice, ...]) -> str | None:

@@ -2,29 +2,74 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+from hashlib import blake2b
+from typing import Any
 
+from app.core.clock import today
 from app.core.money import ZERO
-from app.sources.cnab.occurrences import MEANINGS
 from app.sources.cnab.reader import ReturnFile
 from app.sources.cnab.titles import Title
-from app.sources.reports import BoletoKeys, Doubt, Paid
+from app.sources.reports import BankEvent, BoletoKeys, Doubt, Paid, Report
+
+# The day's file will state these again, with their fees.
+_PROVISIONAL = ("intraday", "under_way")
 
 
-def reports_of(file: ReturnFile, name: str) -> Iterator[tuple[Title, Paid | Doubt]]:
-    """One report for each title that is money, or may be."""
+def reports_of(file: ReturnFile, name: str) -> Iterator[tuple[Title, list[Report]]]:
+    """Each title's first report says what it is. One that is in doubt has a second, if it states a fee."""
     ranks: Counter[str] = Counter()
-    for title in file.titles:
-        if title.occurrence.effect == "none":
-            continue
-        is_payment = title.occurrence.effect == "payment" and title.data_pagamento is not None
-        # A payment has the same key in whichever file it comes.
-        identity = title.nosso_numero or f"#{title.seu_numero or ''}"
-        key = f"{identity}:{title.data_pagamento or file.date}:{title.valor_pago}"
-        if not is_payment:
-            key = f"code {title.code}:{key}"
+
+    def ranked(key: str) -> str:
+        """A line has the same key in whichever file it comes, and identical lines of one file are told apart."""
         ranks[key] += 1
+        return f"{key}:{ranks[key]}"
+
+    for title in file.titles():
+        identity, day = title.nosso_numero or f"#{title.seu_numero or ''}", title.data_pagamento or file.date
         evidence = {"file": name, "line": title.line, "code": title.code, "text": title.text.rstrip()}
-        yield title, (_paid if is_payment else _doubt)(title, f"{key}:{ranks[key]}", evidence)
+        money = f"{identity}:{day}:{title.valor_pago}"
+        reports: list[Report] = []
+        if title.occurrence.effect == "payment" and title.data_pagamento:
+            yield title, [_paid(title, ranked(money), evidence)]
+            continue
+        if title.occurrence.effect != "none":
+            reports.append(_doubt(title, ranked(f"code {title.code}:{money}"), evidence))
+        if not reports or fee_of(title):
+            terms = f"{title.tarifa or 0}:{title.valor}:{title.data_vencimento}:{title.reason or ''}"
+            key = ranked(f"event {title.code}:{identity}:{day}:{blake2b(terms.encode(), digest_size=6).hexdigest()}")
+            reports.append(_event(title, key, day or today(), evidence))
+        yield title, reports
+
+
+def fee_of(title: Title) -> Decimal:
+    return ZERO if title.occurrence.kind in _PROVISIONAL else title.tarifa or ZERO
+
+
+def _keys(title: Title) -> dict[str, Any]:
+    return {
+        "nosso_numero": title.nosso_numero,
+        "reference": None if title.seu_numero_may_be_cut else title.seu_numero,
+        "valor": title.valor or None,
+        "data_vencimento": title.data_vencimento,
+        "parcela": title.parcela,
+    }
+
+
+def _event(title: Title, key: str, day: date, evidence: dict[str, object]) -> BankEvent:
+    return BankEvent(
+        key=key,
+        kind=title.occurrence.kind,
+        code=title.code,
+        detail=title.occurrence.meaning + (f": {title.reason}" if title.reason else ""),
+        day=day,
+        tarifa=fee_of(title),
+        data_tarifa=title.data_tarifa or day,
+        other_spelling=title.other_spelling,
+        evidence=evidence,
+        **_keys(title),
+    )
 
 
 def _paid(title: Title, key: str, evidence: dict[str, object]) -> Paid:
@@ -37,12 +82,9 @@ def _paid(title: Title, key: str, evidence: dict[str, object]) -> Paid:
         desconto=title.desconto,
         tarifa=title.tarifa or ZERO,
         data_credito=title.data_credito,
-        nosso_numero=title.nosso_numero,
-        other_spelling=title.api_number,
-        reference=None if title.seu_numero_may_be_cut else title.seu_numero,
-        valor=title.valor or None,
-        data_vencimento=title.data_vencimento,
+        other_spelling=title.other_spelling,
         evidence=evidence,
+        **_keys(title),
     )
 
 
@@ -57,9 +99,7 @@ def _doubt(title: Title, key: str, evidence: dict[str, object]) -> Doubt:
         ),
         valor=title.valor_pago or title.valor or None,
         day=title.data_pagamento,
-        about=BoletoKeys(
-            nosso_numero=title.nosso_numero, valor=title.valor or None, data_vencimento=title.data_vencimento
-        ),
-        reverses=title.occurrence == MEANINGS["reversed"],
+        about=BoletoKeys(**_keys(title) | {"reference": None}),
+        reverses=title.occurrence.kind == "reversed",
         evidence=evidence,
     )

@@ -2,7 +2,8 @@
 
 from app.web.api import charges, customers, endpoints, events, failed_jobs, payments, reviews, uploads
 
-ROUTERS = [module.router for module in (charges, customers, payments, reviews, events, endpoints, failed_jobs, uploads)]
+_MODULES = (charges, customers, payments, reviews, events, endpoints, failed_jobs, uploads)
+ROUTERS = [*(module.router for module in _MODULES), uploads.files_router]
 
 DESCRIPTION = """
 Send `Authorization: Bearer <key>`, with a key from `liquida keys add NAME`.

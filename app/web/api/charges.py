@@ -15,11 +15,11 @@ from app.db.rows import Row, select_rows
 from app.ledger.billing import charges
 from app.ledger.billing.drafts import BoletoDraft, ChargeDraft, Registered
 from app.ledger.corrections import charges as corrections
-from app.ledger.details import add_agreements
+from app.ledger.details import add_agreements, add_bank_events
 from app.sources.registry import choose_source
 from app.web.api.corrections import ChargeCorrection, OfCharges
 from app.web.api.customers import Customer, CustomerIn, check_same_reference
-from app.web.api.fields import Amount, Day, Input, Money, Note, OptionalKey, Reference
+from app.web.api.fields import Amount, Day, Description, Input, Money, Note, OptionalKey, Reference
 from app.web.api.paging import Cursor, Limit, Page, select_page
 from app.web.api.routing import api_router
 
@@ -51,6 +51,7 @@ class ChargeIn(Input):
         description="Alternatives, not instalments. Those not named stay as they are.",
     )
     tipo: ChargeType | None = None
+    description: Description | None = Field(None, description="Left out or null, it stays; empty removes it.")
 
     def draft(self, reference: str, path: str = "") -> ChargeDraft:
         boletos = tuple(
@@ -64,7 +65,8 @@ class ChargeIn(Input):
             for place, boleto in enumerate(self.boletos)
         )
         customer = self.customer.draft(self.customer.reference)
-        return ChargeDraft(reference=reference, valor=self.valor, customer=customer, boletos=boletos, tipo=self.tipo)
+        stated = self.model_dump(include={"valor", "tipo", "description"})
+        return ChargeDraft(reference=reference, customer=customer, boletos=boletos, **stated)
 
 
 class NamedCharge(ChargeIn):
@@ -94,6 +96,13 @@ class Replaced(BaseModel):
     valor_substituido: Money = Field(description="What it still owed.")
 
 
+class BankStatus(BaseModel):
+    kind: str = Field(examples=["registered", "rejected", "written_off", "protested", "due_changed"])
+    code: str
+    detail: str = Field(description="In Portuguese, with the reasons of a rejection.")
+    day: date
+
+
 class Boleto(BaseModel):
     id: int
     source: str
@@ -105,6 +114,7 @@ class Boleto(BaseModel):
     valor_pago: Money | None
     data_pagamento: date | None
     processed_at: datetime | None
+    bank_status: BankStatus | None = Field(description="The last word of its bank's return files, short of a payment.")
 
 
 class Invoice(BaseModel):
@@ -122,6 +132,7 @@ class Charge(BaseModel):
     reference: str
     status: ChargeStatus
     tipo: ChargeType
+    description: str | None
     valor: Money
     valor_coberto: Money = Field(description="How much of `valor` its payments cover.")
     saldo: Money = Field(description="The rest.")
@@ -232,6 +243,7 @@ def _read(filters: Row, cursor: str | None = None, limit: int = 1) -> Row:
         boletos = _related(page["data"], "id", "boletos", "charge_id")
         invoices = _related(page["data"], "reference", "invoices", "reference")
         add_agreements(page["data"])
+        add_bank_events([boleto for its in boletos.values() for boleto in its])
     for charge in page["data"]:
         [charge["customer"]] = customers[charge["customer_id"]]
         charge["boletos"] = sorted(boletos[charge["id"]], key=lambda boleto: boleto["id"])

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import Response
 from pydantic import BaseModel, Field
 
+from app.core.emails import MAX_EMAILS
 from app.core.errors import InvalidInput
 from app.core.fields import Key
 from app.db.rows import Row
@@ -22,11 +23,18 @@ class CustomerIn(Input):
     reference: Annotated[Key | None, Field(description="If given, the same as in the URL.", examples=[None])] = None
     name: Annotated[Key, Field(examples=["Ana Souza"])]
     email: Email | None = Field(None, description="Left out, it stays as it is; null or empty removes it.")
+    other_emails: list[Email] | None = Field(
+        None,
+        max_length=MAX_EMAILS - 1,
+        description="They get the receipt too. Left out, they stay as they are, unless `email` changes.",
+        examples=[None],
+    )
     document: Document | None = Field(None, description="A CPF or CNPJ. Left out or null, as with the e-mail.")
 
     def draft(self, reference: str) -> CustomerDraft:
         given = {name: getattr(self, name) or "" for name in self.model_fields_set & {"email", "document"}}
-        return CustomerDraft(reference=reference, name=self.name, **given)
+        others = None if self.other_emails is None else tuple(filter(None, self.other_emails))
+        return CustomerDraft(reference=reference, name=self.name, other_emails=others, **given)
 
 
 class Customer(BaseModel):
@@ -34,6 +42,7 @@ class Customer(BaseModel):
     reference: str
     name: str
     email: str | None
+    other_emails: list[str] | None
     document: str | None
     created_at: datetime
     updated_at: datetime

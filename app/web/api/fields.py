@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from app.core.documents import read_document
 from app.core.emails import read_email
 from app.core.errors import InvalidInput
-from app.core.fields import Key, PositiveMoney
+from app.core.fields import MAX_DESCRIPTION, Key, PositiveMoney
 from app.core.fields import Money as AnyMoney
 from app.core.typed import YEARS
 
@@ -75,6 +75,9 @@ Money = Annotated[Decimal, WithJsonSchema({"type": "string", "examples": ["150.2
 Day = Annotated[date, BeforeValidator(_iso_day)]
 Email = Annotated[str, Field(max_length=320, examples=["ana@example.com"]), _blank_or(read_email)]
 Document = Annotated[str, Field(max_length=40, examples=["529.982.247-25"]), _blank_or(read_document)]
+Description = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=MAX_DESCRIPTION, pattern=r"^[^\x00-\x1f\x7f]*$")
+]
 OptionalKey = Annotated[Key | None, BeforeValidator(lambda value: None if value == "" else value)]
 Note = Annotated[
     str,

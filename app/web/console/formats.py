@@ -1,6 +1,7 @@
 """Values as a Brazilian reads them. These are the templates' filters."""
 
 import json
+import re
 from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
@@ -14,10 +15,15 @@ from app.core import jsontext
 from app.core.clock import now
 from app.core.money import brl, reais
 from app.core.settings import settings
+from app.intake.sheets.header import LABELS
 from app.ledger.recording.sources import NO_SOURCE
+from app.sources.cnab.banks import bank_name
+from app.web.console import words
 
 ABSENT = "\N{EM DASH}"
 LONGEST_EVIDENCE = 20_000
+
+_FIELD_WITH_LABEL = re.compile(rf"\b(?:{'|'.join(LABELS)}) \(([^)]*)\)")
 
 
 def money(amount: Decimal | str | None) -> str:
@@ -78,6 +84,29 @@ def account(source: str) -> str:
     return "Não informada" if source == NO_SOURCE else source
 
 
+def bank(code: str) -> str:
+    return bank_name(code)
+
+
+def changed(value: object, field: str) -> str:
+    """One side of a change that a sheet made."""
+    if value is None:
+        return ABSENT
+    text = ", ".join(value) if isinstance(value, list) else str(value)
+    shown: dict[str, Callable[[str], str]] = {
+        "valor": money,
+        "data_vencimento": lambda text: day(date.fromisoformat(text)),
+        "document": document,
+        "status": lambda text: words.CHARGES[text].text,
+    }
+    return shown.get(field, str)(text)
+
+
+def without_options(message: str) -> str:
+    """Where a page asks with a form, a message need not name a command's options or a field's code."""
+    return re.sub(r" \(--[a-z -]+\)", "", _FIELD_WITH_LABEL.sub(r"\1", message))
+
+
 def evidence(value: object) -> str:
     """JSON, or text that holds JSON, laid out to be read. Amounts keep their digits."""
     try:
@@ -111,6 +140,9 @@ FILTERS: dict[str, Callable[..., Any]] = {
         ago,
         document,
         account,
+        bank,
+        changed,
+        without_options,
         evidence,
         person,
     )

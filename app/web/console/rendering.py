@@ -1,9 +1,10 @@
 """Turning a template into a page. Every value is escaped, so a payer's name or a receiver's reply stays text."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from fastapi import Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -20,6 +21,8 @@ _MENU_COUNTS = """
            (select count(*) from (select from failed_jobs where closed_at is null limit 100) f) as failures
 """
 
+_MEDIA_TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
+
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
@@ -32,7 +35,7 @@ _templates.globals |= {
     "asset_url": asset_url,
     "words": words,
     "today": today,
-    "accounts": lambda: sorted(settings().sources),
+    "source_names": lambda: {name: name for name in sorted(settings().sources)},
 }
 
 
@@ -66,6 +69,11 @@ def page(request: Request, template: str, **values: object) -> Response:
 def error_page(request: Request, status: int, message: str) -> Response:
     """It asks nothing of the database, which may be the cause. The script shows its message inside the form."""
     return HTMLResponse(fragment("error.html", status=status, message=message), status)
+
+
+def download(content: Iterable[bytes], name: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return StreamingResponse(content, headers=headers, media_type=_MEDIA_TYPES[name.rpartition(".")[2]])
 
 
 def redirect(request: Request, path: str, notice: str | None = None) -> Response:

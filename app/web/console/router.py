@@ -14,10 +14,11 @@ from app.web.console.pages import (
     overview,
     report,
     reviews,
+    uploads,
 )
 from app.web.console.routing import OpenRoute, console_router
 
-PARTS = (overview, charges, corrections, reviews, files, report, failures, endpoints, activity, account)
+PARTS = (overview, charges, corrections, reviews, files, uploads, report, failures, endpoints, activity, account)
 
 _assets = console_router(OpenRoute)
 _assets.get("/console/{name}")(serve_asset)

@@ -21,6 +21,7 @@ def timeline(story: Story) -> list[Step]:
     rows = {
         "charge": [story.charge] if story.charge else [],
         "action": [action for action in story.actions if action["action"] not in TOLD_TWICE],
+        "bank": [event for boleto in story.boletos for event in boleto["bank_events"]],
         "report": [
             report | {"payment": payment, "again": place > 0}
             for payment in story.payments

@@ -1,7 +1,7 @@
 """The Portuguese for each code that the database holds, and the colour that goes with it."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from app.core.statuses import METHOD_NAMES
 
@@ -38,7 +38,7 @@ DECISIONS = Vocabulary(
     conflict=Word("Retido", "warn", "Os dados do pagamento não confirmam uma única cobrança."),
     near_miss=Word("Retido", "warn", "Pode ser um pagamento que já consta. A revisão pergunta se é o mesmo."),
     future=Word("Retido", "warn", "Foi informado com uma data que ainda não chegou."),
-    voided=Word("Anulado", "plain", "Foi digitado por engano, e não conta como dinheiro."),
+    voided=Word("Anulado", "plain", "Foi digitado ou importado por engano, e não conta como dinheiro."),
     duplicate=Word("Repetido", "plain", "Só repete um pagamento que já consta, e não conta como dinheiro."),
 )
 
@@ -57,12 +57,13 @@ CHANNELS = Vocabulary(
     webhook=Word("webhook do provedor"),
     api=Word("API do provedor"),
     file=Word("arquivo de retorno"),
+    undone=Word("arquivo de retorno, depois desfeito"),
     manual=Word("registro manual"),
 )
 
 
 def channel_of(report: Mapping[str, str]) -> str:
-    return CHANNELS[report["origin"] if report["origin"] in ("poll", "webhook") else report["channel"]].text
+    return CHANNELS[origin if (origin := report["origin"]) in ("poll", "webhook", "undone") else report["channel"]].text
 
 
 ENTRIES = Vocabulary(
@@ -120,6 +121,7 @@ COUNTERS = Vocabulary(
 JOBS = Vocabulary(
     fetch_boletos=Word("Consulta ao provedor"),
     read_notice=Word("Leitura de aviso"),
+    run_uploads=Word("Importação de arquivos"),
     relay=Word("Varredura de entregas"),
     process_boletos=Word("Varredura de boletos"),
     process_boleto=Word("Baixa de boleto"),
@@ -147,6 +149,7 @@ REASONS = Vocabulary(
     unreadable=Word("Item ilegível"),
     bank_code=Word("Ocorrência do banco"),
     repeated_lines=Word("Linhas repetidas"),
+    rejected=Word("Rejeitado pelo banco"),
 )
 
 RESOLUTIONS = Vocabulary(
@@ -157,6 +160,7 @@ RESOLUTIONS = Vocabulary(
     refund=Word("Estorno registrado"),
     pay=Word("Pagamento registrado"),
     dismiss=Word("Dispensada"),
+    undone=Word("O arquivo foi desfeito"),
 )
 
 _ANSWERS = {
@@ -199,7 +203,10 @@ ACTIONS = Vocabulary(
         "review.pay": Word("Revisão: pagamento registrado"),
         "review.dismiss": Word("Revisão dispensada"),
         "sheet.import": Word("Planilha importada"),
+        "sheet.change": Word("Dados alterados por planilha"),
         "return_file.import": Word("Retorno importado"),
+        "return_file.undo": Word("Retorno desfeito"),
+        "payment.undo": Word("Pagamento anulado com o seu retorno"),
         "failed.retry": Word("Tarefa repetida"),
         "failed.flush": Word("Falhas encerradas"),
         "delivery.retry": Word("Entrega repetida"),
@@ -243,3 +250,53 @@ INVOICES = Vocabulary(
     autorizado=Word("Autorizada", "good"),
     cancelado=Word("Cancelada"),
 )
+
+# The bank's last word on a boleto has its own text.
+BANK_EVENT_TONES = {
+    **dict.fromkeys(("rejected", "protested"), "bad"),
+    **dict.fromkeys(("instruction_rejected", "written_off", "at_notary", "protest"), "warn"),
+    "registered": "good",
+}
+
+RETURN_FILES = Vocabulary(
+    imported=Word("Importado", "good"),
+    partly_imported=Word("Pela metade", "warn", "A importação ainda não terminou. Se parou, envie o arquivo de novo."),
+    undone=Word("Desfeito"),
+    partly_undone=Word("Desfeito pela metade", "warn", "Ainda não foi todo desfeito. Se parou, desfaça-o de novo."),
+)
+
+UPLOADS = Vocabulary(
+    waiting=Word("Na fila", "info"),
+    running=Word("Em andamento", "info"),
+    previewed=Word("Só a prévia", "warn"),
+    done=Word("Concluído", "good"),
+    refused=Word("Recusado", "bad"),
+    asks=Word("Falta responder", "warn"),
+)
+
+ROW_STATUSES = {"open": "Em aberto", "paid": "Paga", "cancelled": "Cancelada"}
+
+_CHANGED_FIELDS = {
+    "name": "Nome do cliente",
+    "email": "E-mail",
+    "other_emails": "Outros e-mails",
+    "document": "CPF ou CNPJ",
+    "description": "Descrição",
+    "status": "Situação",
+    "charge_reference": "Cobrança do boleto",
+    "external_id": "Id externo",
+    "nosso_numero": "Nosso número",
+    "data_vencimento": "Vencimento",
+}
+
+
+def upload_state(upload: Mapping[str, Any]) -> str:
+    if upload["error_field"] in ("column", "source"):
+        return "asks"
+    return "previewed" if upload["status"] == "done" and upload["dry_run"] else str(upload["status"])
+
+
+def changed_field(change: Mapping[str, str]) -> str:
+    if change["field"] == "valor":
+        return "Valor do boleto" if change["of"] == "boleto" else "Valor da cobrança"
+    return _CHANGED_FIELDS.get(change["field"], change["field"])

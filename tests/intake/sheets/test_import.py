@@ -4,28 +4,12 @@ import random
 import subprocess
 import sys
 from contextlib import suppress
-from decimal import Decimal
 
 import pytest
 
 from app.core.errors import InvalidInput
-from app.intake.sheets import import_sheet, load
 from tests.support import scalar, sql
-from tests.support.sheets import as_xlsx, grid, row, sheet
-
-
-@pytest.fixture(autouse=True)
-def small_pages(database, configure, monkeypatch):
-    configure(SOURCES__MAIN__KIND="cnab")
-    monkeypatch.setattr(load, "PAGE_ROWS", 2)
-
-
-def run(*rows, source=None, **options):
-    return import_sheet(sheet(*rows), source, by="test", **options)
-
-
-def counts(imported):
-    return imported["created"], imported["updated"], imported["unchanged"], [each["row"] for each in imported["errors"]]
+from tests.support.sheets import as_xlsx, counts, grid, row, run, sheet
 
 
 def stored():
@@ -61,8 +45,7 @@ def test_the_first_row_of_a_reference_sets_its_valor_across_pages():
 def test_a_reissue_does_not_set_the_valor_when_the_first_row_is_bad():
     reissue = row(2, reference="INV-1", customer_reference="C-1", valor="160,00")
     assert counts(run(row(1, valor="150.250"), reissue)) == (0, 0, 0, [2, 3])
-    assert counts(run(row(1, customer_email="none"), reissue)) == (1, 0, 0, [2])
-    assert scalar("select valor from charges") == Decimal("150.25")
+    assert counts(run(row(1, customer_email="none"), reissue)) == (0, 0, 0, [2, 3])
 
 
 def test_a_customer_keeps_the_first_of_each_detail_and_a_second_run_changes_nothing():
@@ -85,7 +68,7 @@ def test_a_customer_keeps_the_first_of_each_detail_and_a_second_run_changes_noth
     [
         ({"reference": "INV-1"}, "já é de outro cliente, na linha 2"),
         ({"customer_reference": "C-1", "customer_document": "98765432100"}, "outro CPF"),
-        ({"external_id": "bol_1"}, "já está na linha 2"),
+        ({"external_id": "bol_1"}, 'já é de um boleto da cobrança "INV-1"'),
         ({"reference": "INV-1", "customer_reference": "C-1", "nosso_numero": "1"}, "já está na linha 2"),
     ],
 )
@@ -122,10 +105,12 @@ def test_a_dry_run_foretells_the_real_one_and_a_second_changes_nothing(seed):
     for _ in range(3):
         rows = [tangled(pick) for _ in range(10)]
         before = stored()
-        foretold = run(*rows, dry_run=True)
+        choice = {"same_reference": pick([None, "instalments", "reissues"])}
+        foretold = run(*rows, dry_run=True, **choice)
         assert stored() == before
-        assert run(*rows) == foretold
-        assert run(*rows)["unchanged"] >= len(rows) - len(foretold["errors"])
+        real = run(*rows, **choice)
+        assert (counts(real), real["totals"]) == (counts(foretold), foretold["totals"])
+        assert run(*rows, **choice)["unchanged"] >= len(rows) - foretold["refused"]
 
 
 def test_a_dry_run_knows_that_an_earlier_page_gives_up_a_number():
@@ -137,14 +122,14 @@ def test_a_dry_run_knows_that_an_earlier_page_gives_up_a_number():
 def test_boletos_with_no_ids_stay_apart_however_far_apart_their_rows_are():
     bare = {"external_id": "", "nosso_numero": ""}
     rows = [row(1, **bare), row(2), row(3), row(1, data_vencimento="04/02/2027", **bare)]
-    assert counts(run(*rows)) == (4, 0, 0, [])
+    assert counts(run(*rows, same_reference="reissues")) == (4, 0, 0, [])
     assert counts(run(*rows)) == (0, 0, 4, [])
 
 
 def test_progress_is_told_after_each_page():
     told = []
     run(row(1), row(2), row(3), progress=lambda *figures: told.append(figures))
-    assert told == [(2, 3), (3, 3)]
+    assert told == [("reading", 1), ("importing", 2 / 3), ("importing", 1)]
 
 
 def test_the_source_must_be_configured_and_named_when_there_are_several(configure):
@@ -167,7 +152,7 @@ def test_the_command_reports_bad_rows_and_fails_until_they_are_fixed(liquida, tm
     file.write_bytes(as_xlsx(grid(row(1), row(2))))
     second = liquida("import", file, "--json")
     assert second.returncode == 0
-    assert second.json() == {"created": 1, "updated": 0, "unchanged": 1, "errors": [], "warnings": []}
+    assert counts(second.json()) == (1, 0, 1, [])
 
 
 def test_a_terminal_shows_a_progress_bar(tmp_path):

@@ -8,34 +8,41 @@ from decimal import Decimal
 import pytest
 
 from app.core.errors import InvalidInput
-from app.intake.sheets import table
-from app.intake.sheets.lines import Line
-from app.intake.sheets.sheet import Sheet
-from tests.support.sheets import as_csv, as_xlsx, grid, row, sheet
+from app.db.connection import connection
+from app.db.rows import select_rows
+from app.intake.sheets import staging, table
+from tests.support.sheets import as_csv, as_xlsx, errors_of, grid, load, row, sheet
 
 CELLS = grid(row(1, valor="R$ 1.234,56", customer_document="123.456.789-09"))
-LINE = Line(
-    number=2,
-    reference="INV-1",
-    valor=Decimal("1234.56"),
-    data_vencimento=date(2027, 1, 4),
-    customer_reference="C-1",
-    customer_name="João Conceição",
-    customer_email="payer1@example.com",
-    customer_document="12345678909",
-    external_id="bol_1",
-    nosso_numero="00000001",
-)
+LINE = {
+    "reference": "INV-1",
+    "valor": Decimal("1234.56"),
+    "data_vencimento": date(2027, 1, 4),
+    "customer_reference": "C-1",
+    "customer_name": "João Conceição",
+    "customer_email": "payer1@example.com",
+    "other_emails": None,
+    "customer_document": "12345678909",
+    "external_id": "bol_1",
+    "nosso_numero": "00000001",
+}
 
 
 def lines(data):
-    read = Sheet(data)
-    assert read.errors == []
-    return [line for charge in read.charges.values() for line in charge]
+    """What is stored of each row."""
+    assert load(data)["errors"] == []
+    with connection():
+        return select_rows(
+            """
+            select c.reference, b.valor, data_vencimento, u.reference as customer_reference, name as customer_name,
+                   email as customer_email, other_emails, document as customer_document, external_id, nosso_numero
+            from boletos b join charges c on c.id = charge_id join customers u on u.id = customer_id order by b.id
+            """
+        )
 
 
 def errors(data):
-    return {error["row"]: error["message"] for error in Sheet(data).errors}
+    return errors_of(load(data, dry_run=True))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "windows-1252", "utf-16"])
@@ -61,20 +68,40 @@ def test_headers_may_be_the_usual_portuguese_names(titles):
 
 
 def test_a_precise_header_wins_over_a_vague_one_which_is_said_to_be_ignored():
-    read = Sheet(as_csv([["Documento", *CELLS[0]], ["NF 7", *CELLS[1]]]))
-    assert read.charges == {"INV-1": [LINE]}
-    assert read.warnings == [{"row": 1, "message": "Colunas ignoradas: A (Documento)."}]
+    data = as_csv([["Documento", *CELLS[0]], ["NF 7", *CELLS[1]]])
+    assert lines(data) == [LINE]
+    assert load(data)["warnings"] == [{"row": 1, "message": "Colunas ignoradas: A (Documento)."}]
 
 
 @pytest.mark.parametrize("save", [as_csv, as_xlsx])
 def test_titles_gaps_repeated_headers_and_totals_are_passed_over_but_counted(save):
     header, first, second = grid(row(1, customer_name="Ana\nSouza"), row(2))
     cells = [["Cobranças, janeiro; 2027"], [], header, first, [" ", ""], header, second, ["Total geral", "300,50"]]
-    read = lines(save(cells))
-    assert [(line.number, line.customer_name) for line in read] == [(4, "Ana Souza"), (7, "João Conceição")]
+    assert [line["customer_name"] for line in lines(save(cells))] == ["Ana Souza", "João Conceição"]
+    assert list(errors(save([*cells, ["INV-3"]]))) == [9]
 
 
-@pytest.mark.parametrize("total", [["", "150,25"], ["Total: 1 título", "150,25"]])
+@pytest.mark.parametrize("due", ["31/02/2027", ""])
+def test_a_customer_called_total_is_not_taken_for_a_total(due):
+    cells = [
+        ["Nome", "Código do cliente", "Fatura", "Valor", "Vencimento"],
+        ["Total Express Ltda", "7", "81", "9,90", due],
+    ]
+    assert "Coluna E" in errors(as_csv(cells))[2]
+
+
+def test_a_web_page_saved_as_xls_is_read_as_its_table():
+    rows = "".join("<tr>" + "".join(f"<td><b>{cell}</b>&nbsp;</td>" for cell in cells) for cells in CELLS)
+    page = f"<html><style>td {{}}</style><table><tr><th colspan=9>Cobranças</th></tr>{rows}</table></html>"
+    assert lines(page.encode("windows-1252")) == [LINE]
+
+
+def test_an_accent_far_into_a_file_is_read_in_its_encoding():
+    padding = [[""] * 9] * 100_000
+    assert lines(as_csv([CELLS[0], *padding, CELLS[1]], encoding="windows-1252")) == [LINE]
+
+
+@pytest.mark.parametrize("total", [["", "150,25"], ["Total: 1 título", "150,25"], ["Total", "150,25", "", "1 título"]])
 def test_a_sum_under_the_amounts_is_no_boleto(total):
     assert lines(as_csv([*CELLS, total])) == [LINE]
 
@@ -119,12 +146,12 @@ def test_rows_and_columns_are_named_as_the_workbook_shows_them():
 )
 def test_a_cell_means_what_was_typed_into_it(field, cell, meaning):
     [line] = lines(as_xlsx(grid(row(1, **{field: cell}))))
-    assert getattr(line, field) == meaning
+    assert line[field] == meaning
 
 
 def test_an_id_kept_as_text_by_a_formula_is_that_text():
     [line] = lines(sheet(row(1, reference='="1.001"', external_id='="81.0"', nosso_numero='="00081"')))
-    assert (line.reference, line.external_id, line.nosso_numero) == ("1.001", "81.0", "00081")
+    assert (line["reference"], line["external_id"], line["nosso_numero"]) == ("1.001", "81.0", "00081")
 
 
 @pytest.mark.parametrize(
@@ -141,12 +168,11 @@ def test_an_id_kept_as_text_by_a_formula_is_that_text():
         ("reference", "x" * 201, "200 caracteres"),
         ("external_id", 12345678901234567890, "perdido dígitos"),
         ("external_id", "1,23457E+11", "perdido dígitos"),
-        ("nosso_numero", "109/00004512-3", "dígito verificador"),
         ("customer_name", "Ana\x00", "ilegível"),
         ("customer_name", "João".encode().decode("windows-1252"), "ilegível"),
         ("customer_document", "123.456.789-00", "CPF"),
         ("customer_document", 100000037, "pode ser um CPF ou um CNPJ"),
-        ("customer_email", "ana@example.com, bia@example.com", "único"),
+        ("customer_email", "ana@example.com, bia@", "válido"),
     ],
 )
 def test_a_doubtful_cell_is_refused_by_row_and_column(field, cell, cause):
@@ -186,7 +212,7 @@ def test_an_amount_split_by_the_delimiter_is_refused(end):
 
 def test_a_spare_delimiter_at_the_end_of_a_row_does_no_harm():
     [line] = lines(b"reference;valor;customer_reference;nome;vencimento\nINV-1;150;25;Ana;04/01/2027;")
-    assert (line.valor, line.customer_reference) == (150, "25")
+    assert (line["valor"], line["customer_reference"]) == (150, "25")
 
 
 def test_the_tab_with_the_header_is_found_and_hidden_tabs_are_left_out():
@@ -198,26 +224,27 @@ def test_the_tab_with_the_header_is_found_and_hidden_tabs_are_left_out():
     ("data", "cause"),
     [
         (b"", "Não há cabeçalho"),
-        (b"%PDF-1.7\n\x00\x81\xff", "Não há cabeçalho"),
-        (b"Janeiro\nreference;valor;nome\n", r"linha 2: data_vencimento \(vencimento\), customer_reference"),
-        (as_csv([["CPF", "CNPJ", *CELLS[0][:5]]]), r"A \(CPF\) e B \(CNPJ\)"),
+        (b"%PDF-1.7\n\x00\x81\xff", "é um PDF"),
+        (b'<?xml version="1.0"?><Workbook>', "é um XML"),
+        (b"Janeiro\nreference;valor;nome\n", r"linha 2: data_vencimento \(Vencimento\), customer_reference"),
+        (as_csv([["Nome", "Cliente", *CELLS[0][:4]]]), r"A \(Nome\) e B \(Cliente\)"),
         (sheet(row(1), row(2), row(3)).replace(b"bol_2", b'"bol_2'), "Linha 3: há aspas"),
         (as_xlsx(CELLS, CELLS), 'abas "Sheet1" e "Sheet2"'),
         (as_xlsx(CELLS)[:2000], "danificado"),
         (as_csv(CELLS) + b"a;" * 20_000, "Linha 3: há mais de 16384 colunas"),
     ],
-    ids=["empty", "pdf", "missing column", "rival columns", "open quote", "two tabs", "cut short", "too wide"],
+    ids=["empty", "pdf", "xml", "missing column", "rival columns", "open quote", "two tabs", "cut short", "too wide"],
 )
 def test_a_file_that_cannot_be_read_as_a_whole_is_refused(data, cause):
     with pytest.raises(InvalidInput, match=cause):
-        Sheet(data)
+        load(data)
 
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS"])
 def test_a_file_past_a_limit_is_refused(monkeypatch, limit):
     monkeypatch.setattr(table, limit, 2)
     with pytest.raises(InvalidInput, match="divida"):
-        Sheet(sheet(row(1), row(2), row(3)))
+        load(sheet(row(1), row(2), row(3)))
 
 
 def far_corner():
@@ -241,13 +268,46 @@ def zip_bomb():
 @pytest.mark.parametrize("build", [far_corner, shared_text, zip_bomb])
 def test_a_small_workbook_that_unpacks_to_too_much_is_refused(build):
     with pytest.raises(InvalidInput, match="grande demais"):
-        Sheet(build())
+        load(build())
 
 
 def test_a_stray_space_in_the_last_row_of_a_workbook_does_no_harm():
     assert lines(as_xlsx(CELLS, finish=lambda book: book.worksheets()[0].write("I1048576", " "))) == [LINE]
 
 
-def test_a_charge_may_have_only_so_many_boletos():
-    rows = [row(n, reference="INV-1", customer_reference="C-1") for n in range(101)]
-    assert errors(sheet(*rows)) == {102: 'A referência "INV-1" tem mais de 100 boletos.'}
+def test_a_charge_may_have_only_so_many_boletos(monkeypatch):
+    monkeypatch.setattr(staging, "MAX_ROWS_PER_CHARGE", 3)
+    rows = [row(n, reference="INV-1", customer_reference="C-1") for n in range(1, 5)]
+    assert errors(sheet(*rows)) == {5: 'A referência "INV-1" tem mais de 3 boletos.'}
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "ana@example.com; bia@example.com",
+        "ana@example.com,bia@example.com;",
+        "ana@example.com / bia@example.com",
+        "ana@example.com e bia@example.com",
+        "ana@example.com\nbia@example.com\nANA@example.com",
+        "Ana Souza <ana@example.com>, Bia <bia@example.com>",
+    ],
+)
+def test_a_cell_may_have_several_addresses(cell):
+    [line] = lines(sheet(row(1, customer_email=cell)))
+    assert (line["customer_email"], line["other_emails"]) == ("ana@example.com", ["bia@example.com"])
+
+
+@pytest.mark.parametrize(
+    ("cell", "reference"),
+    [
+        *((cell, "INV-1/2") for cell in ("2", "02", 2, "2/12", "02/12", "2 de 12", "2ª", "Parcela 2", "2,00")),
+        *((cell, "INV-1") for cell in ("", "1/1", "Única", "0")),
+    ],
+)
+def test_an_instalment_is_read_however_it_is_written(cell, reference):
+    assert [line["reference"] for line in lines(as_xlsx(grid(row(1, parcela=cell))))] == [reference]
+
+
+@pytest.mark.parametrize("cell", [date(2027, 3, 1), "01/mar", "01/03/2027"])
+def test_an_instalment_that_became_a_date_is_refused(cell):
+    assert "parcela em data" in errors(as_xlsx(grid(row(1, parcela=cell))))[2]

@@ -16,9 +16,10 @@ from tests.support.console import LOGIN, PASSWORD
 from tests.support.ledger import settle_all
 from tests.support.stories import attempt_all, bill, hear, pay
 
-SHEET = """Referência;Valor;Vencimento;Código do cliente;Nome do cliente
-INV-1;1.234,56;10/01/2030;C-1;João Araújo
-INV-2;muito;10/01/2030;C-2;Bia Lima
+SHEET = """Chave;Valor;Vencimento;Código do cliente;Nome do cliente;Situação
+NF-1;10,00;10/01/2020;C-1;João Araújo;Baixado
+NF-1;1.234,56;10/01/2030;C-1;João Araújo;Aberto
+NF-2;muito;10/01/2030;C-2;Bia Lima;Aberto
 """
 DRAWING = "document.getElementById('pipeline').toDataURL()"
 
@@ -42,8 +43,11 @@ def download(tab, button):
     return started.value
 
 
-def upload(form, name, content):
-    form.locator("[type=file]").set_input_files({"name": name, "mimeType": "text/plain", "buffer": content})
+def upload(tab, kind, files):
+    tab.goto("/arquivos")
+    form = tab.locator(f"#{kind}")
+    chosen = [{"name": name, "mimeType": "text/plain", "buffer": content} for name, content in files.items()]
+    form.locator("[type=file]").set_input_files(chosen)
     press(form, "Ver a prévia")
 
 
@@ -152,29 +156,55 @@ def test_the_review_queue_is_worked_through_one_after_another(tab):
     assert sql("select distinct closed_by from reviews") == [("console:bia",)]
 
 
-def test_a_sheet_and_its_return_file_are_previewed_imported_and_reported(tab):
-    tab.goto("/arquivos")
-    sheet, returns = tab.locator("#planilha"), tab.locator("#retorno")
+def test_an_export_is_mapped_questioned_previewed_and_imported_by_a_worker(tab, fleet):
+    fleet.start("fetch")
+    upload(tab, "planilha", {"janeiro.csv": SHEET.encode("cp1252")})
 
-    upload(sheet, "janeiro.csv", SHEET.encode("cp1252"))
-    expect(sheet.get_by_role("row")).to_contain_text("Linha 3")
+    expect(tab.get_by_role("row", name="Chave")).to_contain_text("NF-1")
+    tab.get_by_label("O que é Chave").select_option("reference")
+    press(tab, "Ver a prévia com estas colunas")
+    tab.locator("#palavras").get_by_label("Baixado").select_option("paid")
+    press(tab.locator("#palavras"), "Ver a prévia assim")
+    tab.get_by_role("radio", name="Parcelas ou meses").check()
+    expect(tab.locator("main")).not_to_contain_text("--same-reference")
+    press(tab.locator("#referencias"), "Ver a prévia assim")
+
+    expect(tab.locator("main")).to_contain_text("Em abertoR$ 1.234,56")
+    with tab.expect_download() as started:
+        tab.get_by_role("link", name="Baixar as linhas recusadas").click()
+    assert "NF-2;muito" in started.value.path().read_text(encoding="utf-8-sig")
     assert scalar("select count(*) from charges") == 0
-    press(sheet, "Importar 1 linha")
-    expect(sheet).to_contain_text("Planilha importada")
+    press(tab, "Importar 2 linhas")
+    expect(tab.locator("main")).to_contain_text("Planilha importada")
     assert sql("select name from customers") == [("João Araújo",)]
 
+    upload(tab, "planilha", {"fevereiro.csv": SHEET.replace("1.234,56", "1.300,00").encode()})
+    expect(tab.get_by_role("row", name="Valor da cobrança")).to_contain_text("R$ 1.234,56 R$ 1.300,00")
+
+
+def test_return_files_are_previewed_imported_reported_and_undone(tab, fleet):
+    fleet.start("fetch")
     bill(137, "150.25")
-    upload(returns, "errado.ret", b"isto nao e um retorno")
-    expect(returns.get_by_role("alert")).to_be_visible()
-    upload(returns, "CN0201.RET", cnab_400([Title(137, "150.25", day=today())], day=today()))
-    expect(returns.get_by_role("row", name="Pago")).to_contain_text("R$ 150,25")
+    short = cnab_400([Title(137, "150.25", day=today(), paid="100.00")], day=today())
+    upload(tab, "retorno", {"errado.ret": b"isto nao e um retorno", "CN0201.RET": short})
+
+    expect(tab.get_by_role("alert")).to_contain_text("errado.ret")
+    expect(tab.get_by_role("row", name="Ána Conceição")).to_contain_text("Faltam R$ 50,25")
     assert scalar("select count(*) from payments") == 0
-    press(returns, "Importar o retorno")
-    expect(returns.get_by_role("link", name="Ver as revisões")).to_be_visible()
+    tab.get_by_role("checkbox", name="730/12345").check()
+    press(tab, "Importar 1 arquivo")
+    expect(tab.get_by_role("link", name="Ver as revisões")).to_be_visible()
 
     tab.goto("/relatorio")
-    expect(tab.locator(".figures")).to_contain_text("R$ 150,25")
-    assert ";1;150,25;" in download(tab, "Baixar CSV").path().read_text(encoding="utf-8-sig")
+    assert ";1;100,00;" in download(tab, "Baixar CSV").path().read_text(encoding="utf-8-sig")
+
+    tab.goto("/arquivos")
+    tab.locator("#importados").get_by_role("link", name="CN0201.RET").click()
+    press(tab, "Desfazer a importação")
+    expect(tab.get_by_role("dialog")).to_contain_text("1 pagamento, de R$ 100,00")
+    answer(tab, "Desfazer", motivo="Era de outra conta.")
+    expect(tab.locator("h1")).to_contain_text("Desfeito")
+    assert sql("select hold from payments") == [("voided",)]
 
 
 def test_a_download_is_of_the_period_in_the_form_even_before_it_is_shown(tab):

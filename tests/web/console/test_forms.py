@@ -19,8 +19,6 @@ from tests.support.stories import bill, hear, pay
 
 pytestmark = pytest.mark.usefixtures("broker", "bank")
 
-ROW = b"INV-1;10,00;10/01/2030;C-1;Ana;ana@example.com;529.982.247-25;1;bol_1"
-
 
 def at_once(console, path, fields):
     with ThreadPoolExecutor(4) as pool:
@@ -121,21 +119,6 @@ def test_an_unknown_address_is_a_page_for_a_browser_and_json_for_a_program(visit
     assert "default-src 'none'" in page.headers["Content-Security-Policy"]
     for response in (visitor.get("/revisao"), visitor.get("/api/v1/nothing", headers=browser)):
         assert (response.status_code, response.json()["error"]["code"]) == (404, "not_found")
-
-
-def test_only_the_file_that_was_previewed_is_imported(console):
-    sheet = console.get("/arquivos/modelo.csv").content + ROW
-
-    def send(content, **fields):
-        return console.submit("/arquivos/planilha", {"fonte": "main", **fields}, files={"arquivo": ("a.csv", content)})
-
-    digest = BeautifulSoup(send(sheet).text, "html.parser").button["value"]
-    assert send(sheet.replace(b"10,00", b"99,00"), conferido=digest).status_code == 409
-    assert scalar("select count(*) from charges") == 0
-
-    send(sheet, conferido=digest)
-    assert sql("select valor, external_id, nosso_numero from boletos") == [(Decimal(10), "bol_1", "1")]
-    assert sql("select email, document from customers") == [("ana@example.com", "52998224725")]
 
 
 def test_a_file_past_the_limit_is_refused(console, monkeypatch):

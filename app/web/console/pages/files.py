@@ -1,73 +1,72 @@
-"""Uploading a sheet or a return file.
+"""Sending sheets and return files, and the list of return files with their undo."""
 
-The browser sends the file twice, to preview and then to import, so no web process keeps it in between.
-"""
-
-import hashlib
 from typing import Annotated
 
 from fastapi import Form, Request, Response, UploadFile
-from fastapi.responses import HTMLResponse
 
-from app.core.errors import Conflict, InvalidInput
-from app.intake.return_files import import_return_file
-from app.intake.sheets import import_sheet
+from app.core.errors import InvalidInput
+from app.core.money import brl
+from app.intake.return_files import find_file, list_files
+from app.intake.return_files.summary import LABELS
+from app.intake.sheets import template
+from app.intake.uploads import store
+from app.ledger.corrections.files import at_stake, undo_file
 from app.sources import registry
-from app.web.console.rendering import fragment, page
-from app.web.console.routing import By, ShutRoute, console_router
-from app.web.edge import MEGABYTE
+from app.web.console.paging import PAGE_AND_ONE, Cursor, paged
+from app.web.console.rendering import download, page, redirect
+from app.web.console.routing import LARGEST_ID, By, Id, Reason, ShutRoute, console_router
+from app.web.edge import MAX_UPLOAD_BYTES
 
-PROBLEMS_SHOWN = 200
-BLANK_SHEET = (
-    "Referência;Valor;Vencimento;Código do cliente;Nome do cliente;E-mail;CPF/CNPJ;Nosso número;Id externo\r\n"
-)
+UPLOADS_SHOWN = 5
 
 
 class UploadRoute(ShutRoute):
-    body_limit = 20 * MEGABYTE  # More takes longer than a hosting platform lets a request last.
+    body_limit = MAX_UPLOAD_BYTES
 
 
 router = console_router(UploadRoute)
 
 Source = Annotated[str, Form()]
-Previewed = Annotated[str, Form()]
-"""The preview's own button sends back the digest of what it showed."""
 
 
 @router.get("/arquivos")
-def files(request: Request) -> Response:
-    return page(request, "files.html", sources=registry.sources(), limit=UploadRoute.body_limit)
+def files(request: Request, antes: Cursor = LARGEST_ID) -> Response:
+    imported = paged(request, list_files(before=antes, limit=PAGE_AND_ONE), "antes")
+    uploads = store.latest_uploads(UPLOADS_SHOWN)
+    return page(request, "files.html", sources=registry.sources(), limit=MAX_UPLOAD_BYTES, uploads=uploads, **imported)
 
 
-@router.get("/arquivos/modelo.csv")
+@router.get("/arquivos/modelo.xlsx")
 def blank_sheet() -> Response:
-    headers = {"Content-Disposition": 'attachment; filename="modelo-de-cobrancas.csv"'}
-    return Response(BLANK_SHEET.encode("utf-8-sig"), headers=headers, media_type="text/csv")
+    return download([template.blank_sheet()], template.FILE_NAME)
 
 
 @router.post("/arquivos/planilha")
-def sheet(by: By, arquivo: UploadFile, fonte: Source, conferido: Previewed = "") -> Response:
-    data, digest = _read(arquivo, fonte, conferido)
-    imported = import_sheet(data, fonte, by=by, dry_run=not conferido)
-    return _outcome("files/sheet.html", imported, digest, conferido)
+def send_sheet(request: Request, by: By, arquivo: UploadFile, fonte: Source = "") -> Response:
+    return _preview(request, "sheet", [arquivo], fonte, by)
 
 
 @router.post("/arquivos/retorno")
-def return_file(by: By, arquivo: UploadFile, fonte: Source, conferido: Previewed = "") -> Response:
-    data, digest = _read(arquivo, fonte, conferido)
-    imported = import_return_file(data, fonte, name=arquivo.filename or "", by=by, dry_run=not conferido)
-    return _outcome("files/return_file.html", imported, digest, conferido)
+def send_return_files(request: Request, by: By, arquivo: list[UploadFile], fonte: Source = "") -> Response:
+    return _preview(request, "return_files", arquivo, fonte, by)
 
 
-def _read(upload: UploadFile, source: str, previewed: str) -> tuple[bytes, str]:
-    if source not in registry.sources():
+@router.get("/arquivos/retornos/{file_id}")
+def return_file(request: Request, file_id: Id) -> Response:
+    file = find_file(str(file_id), None)
+    return page(request, "return_file.html", file=file, at_stake=at_stake(file_id), outcomes=LABELS)
+
+
+@router.post("/arquivos/retornos/{file_id}/desfazer")
+def undo(request: Request, file_id: Id, by: By, motivo: Reason) -> Response:
+    undone = undo_file(by, file_id, motivo)
+    notice = f"Arquivo desfeito: saíram {brl(undone.valor)} de pagamentos e {brl(undone.tarifa)} de tarifas."
+    return redirect(request, f"/arquivos/retornos/{file_id}", notice)
+
+
+def _preview(request: Request, kind: store.Kind, sent: list[UploadFile], source: str, by: str) -> Response:
+    if source and source not in registry.sources():
         raise InvalidInput("Escolha uma das fontes da lista.")
-    data = upload.file.read()
-    digest = f"{source}:{hashlib.sha256(data).hexdigest()}"
-    if previewed and previewed != digest:
-        raise Conflict("O arquivo ou a fonte mudou depois da prévia. Escolha o arquivo e confira de novo.")
-    return data, digest
-
-
-def _outcome(template: str, imported: object, digest: str, previewed: str) -> Response:
-    return HTMLResponse(fragment(template, imported=imported, digest=digest, done=bool(previewed), most=PROBLEMS_SHOWN))
+    given = [(each.filename or "arquivo", each.file) for each in sent]
+    upload_id = store.add_upload(kind, given, store.Options(source or None), by=by, dry_run=True)
+    return redirect(request, f"/arquivos/envios/{upload_id}")

@@ -12,13 +12,10 @@ from app.core.typed import read_day
 from app.ledger import report_files
 from app.ledger.recording.sources import NO_SOURCE
 from app.ledger.report import Basis, Report, period, report
-from app.web.console.rendering import page
+from app.web.console.rendering import download, page
 from app.web.console.routing import console_router
 
-FILES = {
-    "csv": (report_files.to_csv, "text/csv"),
-    "xlsx": (report_files.to_xlsx, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
-}
+WRITERS = {"csv": report_files.to_csv, "xlsx": report_files.to_xlsx}
 
 router = console_router()
 
@@ -61,8 +58,6 @@ def on_screen(request: Request, choice: Chosen) -> Response:
 
 
 @router.get("/relatorio.{extension}")
-def download(extension: Literal["csv", "xlsx"], choice: Chosen) -> Response:
+def as_file(extension: Literal["csv", "xlsx"], choice: Chosen) -> Response:
     made = choice.report()
-    write, media_type = FILES[extension]
-    headers = {"Content-Disposition": f'attachment; filename="{report_files.file_name(made, extension)}"'}
-    return Response(write(made), headers=headers, media_type=media_type)
+    return download([WRITERS[extension](made)], report_files.file_name(made, extension))

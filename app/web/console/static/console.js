@@ -55,7 +55,8 @@ document.addEventListener("change", ({ target }) => {
   if (target.name !== "motivo" && !target.closest("[data-result]")) target.form?.querySelector("[data-result]")?.replaceChildren();
   if (target.type === "file") {
     const { limit } = target.dataset;
-    target.setCustomValidity(target.files[0]?.size > limit ? `O arquivo passa de ${limit / 2 ** 20} MB: divida-o.` : "");
+    const size = [...target.files].reduce((sum, file) => sum + file.size, 0);
+    target.setCustomValidity(size > limit ? `O envio passa de ${limit / 2 ** 20} MB: divida-o.` : "");
   }
 });
 
@@ -95,6 +96,15 @@ document.addEventListener("keydown", (event) => {
 
 // The back button restores a page as it was left: in the middle of sending.
 addEventListener("pageshow", () => document.querySelectorAll("form").forEach((form) => (form.ariaBusy = null)));
+
+// A worker has the file. The page shows how far it is, and loads the result when there is one.
+async function follow(box, wait) {
+  const response = await fetch(box.dataset.progress, { redirect: "manual" }).catch(() => null);
+  if (response?.status === 200) box.innerHTML = await response.text();
+  else if (response && response.status < 500) return location.reload();
+  setTimeout(follow, wait, box, Math.min(wait * 2, 1000));
+}
+document.querySelectorAll("[data-progress]").forEach((box) => follow(box, 100));
 
 // On a phone the menu is a strip that scrolls sideways.
 const here = document.querySelector(".side nav [aria-current]");
