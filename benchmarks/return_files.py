@@ -1,4 +1,7 @@
-"""`liquida cnab read` and `cnab import` as their user runs them: time and peak memory for 100,000 titles."""
+"""`liquida cnab read` and `cnab import` as their user runs them: time and peak memory.
+
+100,000 titles by default. A scale of 2 makes about the largest file that is accepted.
+"""
 
 import tempfile
 from datetime import date, timedelta
@@ -35,6 +38,9 @@ def run(scale: float) -> dict[str, object]:
                     [imported], seconds, megabytes = measure("cnab", "import", file, "--source", SOURCE)
                     _expect(count, imported["counts"][outcome])
                     figures |= {f"{name} {step}, s": round(seconds, 1), f"{name} {step}, peak MB": round(megabytes)}
+                undone, seconds, megabytes = measure("cnab", "undo", file, "--note", "A benchmark.")
+                _expect(count, undone["payments"])
+                figures |= {f"{name} undo, s": round(seconds, 1), f"{name} undo, peak MB": round(megabytes)}
     return figures
 
 

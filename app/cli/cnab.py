@@ -1,6 +1,10 @@
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,7 +26,7 @@ OfSource = Annotated[str | None, typer.Option(help="Only this source's.")]
 
 PAYMENT_COLUMNS = ("line", "nosso_numero", "valor", "valor_pago", "tarifa", "data_pagamento", "data_credito")
 OTHER_COLUMNS = ("line", "nosso_numero", "code", "meaning", "reason", "tarifa")
-MORE_FIELDS = ("seu_numero", "juros", "desconto", "data_vencimento", "parcela")
+JSON_FIELDS = (*PAYMENT_COLUMNS, "code", "reason", "seu_numero", "juros", "desconto", "data_vencimento", "parcela")
 HEADING = ("bank", "layout", "account", "company", "date", "sequence", "warning")
 SECTIONS = {"payment": "payments", "review": "review", "none": "ignored"}
 EXAMPLES_SHOWN = 10
@@ -120,30 +124,32 @@ def undo(
         )
 
 
-def _titles(file: "ReturnFile", effect: str) -> Iterator[dict[str, object]]:
-    names = [name for name in (*PAYMENT_COLUMNS, *OTHER_COLUMNS, *MORE_FIELDS) if name != "meaning"]
+def _rows(file: "ReturnFile", effect: str, columns: tuple[str, ...]) -> Iterator[list[object]]:
     for title in file.titles():
         if title.occurrence.effect == effect:
-            kind, _, meaning = title.occurrence
-            yield {name: getattr(title, name) for name in names} | {"kind": kind, "meaning": meaning}
-
-
-def _rows(file: "ReturnFile", effect: str, columns: tuple[str, ...]) -> Iterator[list[object]]:
-    return ([title[name] for name in columns] for title in _titles(file, effect))
+            yield [title.occurrence.meaning if name == "meaning" else getattr(title, name) for name in columns]
 
 
 def _print_read_as_json(file: "ReturnFile") -> None:
-    """A title at a time, so that the largest file needs no more memory than a small one."""
+    """Each list waits on disk, so that the largest file needs no more memory than a small one."""
     from app.core.jsontext import dumps
 
-    write = sys.stdout.write
-    write(dumps({name: getattr(file, name) for name in HEADING} | {"titles": file.title_count}).removesuffix("}"))
-    for effect, section in SECTIONS.items():
-        write(f',"{section}":[')
-        for place, title in enumerate(_titles(file, effect)):
-            write(f"{',' if place else ''}{dumps(title)}")
-        write("]")
-    write("}\n")
+    values = attrgetter(*JSON_FIELDS)
+    with ExitStack() as stack:
+        lists = {effect: stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8")) for effect in SECTIONS}
+        commas = dict.fromkeys(SECTIONS, "")
+        for title in file.titles():
+            kind, effect, meaning = title.occurrence
+            described = dict(zip(JSON_FIELDS, values(title), strict=True), kind=kind, meaning=meaning)
+            lists[effect].write(commas[effect] + dumps(described))
+            commas[effect] = ","
+        print(dumps({name: getattr(file, name) for name in HEADING} | {"titles": file.title_count})[:-1], end="")
+        for effect, section in SECTIONS.items():
+            print(f',"{section}":[', end="")
+            lists[effect].seek(0)
+            shutil.copyfileobj(lists[effect], sys.stdout)
+            print("]", end="")
+        print("}")
 
 
 def _print_imported(result: "FileImported") -> None:

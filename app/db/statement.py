@@ -8,7 +8,10 @@ subquery a lookup of its own. tests/db/test_plans.py fails where one is missing.
 import re
 from typing import Any
 
+from app.core import jsontext
 from app.db.connection import db
+
+LONG_LIST = 20
 
 _PARAMETER = re.compile(r"(?<![:\w']):([a-z_]+)")
 
@@ -24,22 +27,31 @@ class Statement:
 
     def rows(self, **values: object) -> list[tuple[Any, ...]]:
         self._ensure_prepared()
-        return db.execute_sql(self._execute, values).fetchall()
+        return db.execute_sql(self._execute, _with_literals(values)).fetchall()
 
     def row(self, **values: object) -> tuple[Any, ...] | None:
         self._ensure_prepared()
-        return db.execute_sql(self._execute, values).fetchone()
+        return db.execute_sql(self._execute, _with_literals(values)).fetchone()
 
     def run(self, **values: object) -> None:
         """Inside a transaction, this travels with the next statement or the commit, and its error is raised there."""
         self._ensure_prepared()
         if db.in_transaction():
-            db.connection().deferred.append(db.cursor().mogrify(self._execute, values))
+            db.connection().deferred.append(db.cursor().mogrify(self._execute, _with_literals(values)))
         else:
-            db.execute_sql(self._execute, values)
+            db.execute_sql(self._execute, _with_literals(values))
 
     def _ensure_prepared(self) -> None:
         prepared = db.connection().prepared
         if self.name not in prepared:
             db.execute_sql(self._prepare)
             prepared.add(self.name)
+
+
+def _with_literals(values: dict[str, object]) -> dict[str, object]:
+    """A long list is several times quicker to send and to parse as one literal than as psycopg2's ARRAY[...]."""
+    for name, value in values.items():
+        # With nothing escaped in it, JSON's array differs from PostgreSQL's only in its brackets.
+        if type(value) is list and len(value) > LONG_LIST and "\\" not in (text := jsontext.dumps(value)):
+            values[name] = f"{{{text[1:-1]}}}"
+    return values

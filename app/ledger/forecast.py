@@ -1,16 +1,26 @@
 """What settlement will make of a file's payments. It asks the same rules, and stores nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple
 
 from app.core.settings import settings
+from app.db.statement import Statement
 from app.ledger.recording.payments import Payment
 from app.ledger.recording.working_set import WorkingSet
 from app.ledger.settlement.locking import peek_at_charges
 from app.ledger.settlement.rules import Allocation, Charge, decide
+
+_CHARGES = Statement(
+    "charges_to_forecast",
+    """
+    select id, valor, status = 'pending' and (select false from allocations where charge_id = c.id limit 1) is null,
+           reference, (select name from customers where id = customer_id)
+    from charges c where id = any(:ids::bigint[])
+    """,
+)
 
 
 class Forecast(NamedTuple):
@@ -45,13 +55,28 @@ class Forecaster:
             for change in rows.boleto_changes
             if change.field == "valor"
         }
-        for charge in peek_at_charges({*arriving, *filter(None, named)}):
-            who = charge.reference, charge.customer["name"]
-            yield from ((key, Forecast(effect, *who)) for key, effect in named.get(charge.id, ()))
+        intricate = []
+        for charge_id, valor, is_untouched, *who in _CHARGES.rows(ids=list({*arriving, *filter(None, named)})):
+            yield from ((key, Forecast(effect, *who)) for key, effect in named.get(charge_id, ()))
+            payments = arriving.get(charge_id, ())
+            if is_untouched and not new_valor and self._is_exact(charge_id, valor, payments):
+                yield str(payments[0].file_key), Forecast("settles", *who)
+            elif payments:
+                intricate.append(charge_id)
+        for charge in peek_at_charges(intricate) if intricate else ():
             if isinstance(valor := new_valor.get((charge.id, charge.valor)), Decimal) and not charge.valor_coberto:
                 charge = replace(charge, valor=valor)
-            if charge.id in arriving:
-                yield from self._of_charge(rows, charge, arriving[charge.id])
+            yield from self._of_charge(rows, charge, arriving[charge.id])
+
+    def _is_exact(self, charge_id: int, valor: Decimal, payments: Sequence[Payment]) -> bool:
+        """Most are the only payment of their charge, and just its amount. Asking the rules would take far longer."""
+        if len(payments) != 1 or (payments[0].valor_pago, payments[0].juros, payments[0].desconto) != (valor, 0, 0):
+            return False
+        if self._covered is None:
+            return True
+        is_first = charge_id not in self._covered
+        self._covered.setdefault(charge_id, valor)
+        return is_first
 
     def _of_charge(self, rows: WorkingSet, charge: Charge, payments: list[Payment]) -> Iterator[tuple[str, Forecast]]:
         if self._covered and (covered := self._covered.get(charge.id)):

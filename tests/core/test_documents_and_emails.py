@@ -1,6 +1,10 @@
-import pytest
+import random
+from string import digits
 
-from app.core.documents import read_document
+import pytest
+from stdnum.br import cnpj, cpf
+
+from app.core.documents import is_document, read_document
 from app.core.emails import read_email
 from app.core.errors import InvalidInput
 
@@ -46,3 +50,14 @@ def test_an_address_is_stored_with_its_domain_in_lower_case_ascii(text, stored):
 def test_anything_but_one_plain_address_is_refused(text):
     with pytest.raises(InvalidInput, match="e-mail"):
         read_email(text)
+
+
+@pytest.mark.parametrize(
+    ("library", "alphabet", "size"), [(cpf, digits, 9), (cnpj, digits, 12), (cnpj, digits + "ABZ", 12)]
+)
+def test_check_digits_agree_with_python_stdnums(library, alphabet, size):
+    pick = random.Random(size).choices
+    for _ in range(100):
+        start = "".join(pick(alphabet, k=size))
+        documents = [f"{start}{end:02}" for end in range(100)]
+        assert list(filter(is_document, documents)) == list(filter(library.is_valid, documents)) != []

@@ -55,7 +55,14 @@ def test_an_exact_payment_pays_its_charge():
         "charge_version": 2,
         "valor_pago": "100.00",
         "data_pagamento": str(day()),
-        "customer": {"id": 1, "reference": "C-1", "name": "Ana Souza", "email": "payer1@example.com", "document": None},
+        "customer": {
+            "id": 1,
+            "reference": "C-1",
+            "name": "Ana Souza",
+            "email": "payer1@example.com",
+            "document": None,
+            "other_emails": None,
+        },
     }
 
 

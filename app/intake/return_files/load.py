@@ -1,10 +1,11 @@
 """Imports one return file: all of it is checked first, and then its pages go through the one intake."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from decimal import Decimal
 from itertools import islice
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from app.core.fields import MAX_MONEY
 from app.core.log import log
@@ -28,6 +29,8 @@ from app.sources.cnab.titles import Title
 from app.sources.reports import BankEvent, Doubt, Paid, Report
 
 PAGE_SIZE = 1000
+
+T = TypeVar("T")
 
 _AS_SHOWN = {"updated": "known", "doubt": "review", "noted": "ignored"}
 
@@ -126,8 +129,12 @@ class _Import:
 
     def record(self, kinds: tuple[type, ...]) -> None:
         """Only reports of those kinds may be news. Schema 1 recorded a file's payments, and dropped its fees."""
-        titles, done = reports_of(self._file, self._name), 0
-        while page := list(islice(titles, PAGE_SIZE)):
+        if not kinds:
+            for title in self._file.titles():
+                self.tally.add(title, "ignored" if title.occurrence.effect == "none" else "known", None)
+            return
+        done = 0
+        for page in _pages(reports_of(self._file, self._name)):
             outcomes, forecasts = self._store([report for _, its in page for report in its], kinds)
             heard_before = {}
             for title, (report, *_) in page:
@@ -146,8 +153,6 @@ class _Import:
         self, reports: Sequence[Report], kinds: tuple[type, ...]
     ) -> tuple[dict[str, Outcome], dict[str, Forecast]]:
         forecasts: dict[str, Forecast] = {}
-        if not kinds:
-            return {}, forecasts
         news = [report for report in reports if isinstance(report, kinds)]
         with transaction():
             if self._file_id:
@@ -205,6 +210,15 @@ class _Import:
             day=self._file.date,
             evidence={"file": self._name, "lines": lines},
         )
+
+
+def _pages(titles: Iterator[T]) -> Iterator[list[T]]:
+    """Each is read while PostgreSQL works on the one before."""
+    with ThreadPoolExecutor(1) as reader:
+        coming: Future[list[T]] = reader.submit(list, islice(titles, PAGE_SIZE))
+        while page := coming.result():
+            coming = reader.submit(list, islice(titles, PAGE_SIZE))
+            yield page
 
 
 def _may_repeat(report: Report, outcome: Outcome) -> bool:

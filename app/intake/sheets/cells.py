@@ -25,11 +25,13 @@ _NONE_GIVEN = re.compile(r"0|n[aã]o (?:tem|possui|consta|informad[oa])|sem(?: e
 _INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, *range(0x202A, 0x202F), 0x2060, 0xFEFF])
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _AS_IT_LOOKS = _INVISIBLE | _FULL_WIDTH | {0xA0: 0x20}
+_LOOKS_OTHERWISE = re.compile(f"[{''.join(map(chr, _AS_IT_LOOKS))}]")
 _UNREADABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd]|Ã[¡-¿]")  # The last is how "ã" and its kin look once garbled.
 _FORMULA_ERROR = re.compile(r"#(?:N/[AD]|[A-ZÚ/0_]+[!?]|#+)")
 _SCIENTIFIC = re.compile(r"[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+")
 _WHOLE_WITH_DECIMALS = re.compile(r"([0-9]+)[.,]00?")
 _WITH_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:[.,\s][0-9]{3})+(?:[.,]00?)?")
+_PLAIN_CODE = re.compile(rf"[0-9]{{1,{MAX_KEY_LENGTH}}}|[A-Za-z][ -~]{{0,{MAX_KEY_LENGTH - 1}}}")
 _BARE_ADDRESS = re.compile(r"[^\s;,/|<:]*[^\s;,/|<:.]")
 _NAMED_ADDRESS = re.compile(r"(?:^|(?<=[>;,]))[^<>@;]*<([^<>]*)>")
 _BETWEEN_ADDRESSES = re.compile(r"[\s;,/|]+")
@@ -58,7 +60,7 @@ def tidy(cell: Cell) -> Cell:
     if not isinstance(cell, str):
         return cell
     if not cell.isascii():
-        cell = unicodedata.normalize("NFC", cell.translate(_AS_IT_LOOKS))
+        cell = unicodedata.normalize("NFC", cell.translate(_AS_IT_LOOKS) if _LOOKS_OTHERWISE.search(cell) else cell)
     cell = cell.strip()
     if cell.startswith(("'", '="')):
         cell = _Marked((cell[2:].removesuffix('"') if cell[0] == "=" else cell[1:].removesuffix("'")).strip())
@@ -114,6 +116,8 @@ def status(text: str) -> RowStatus | None:
 
 
 def identifier(cell: Cell) -> str:
+    if type(cell) is str and _PLAIN_CODE.fullmatch(cell):
+        return cell
     if isinstance(cell, int | float) and not isinstance(cell, bool):
         if abs(cell) >= 10**EXACT_DIGITS or cell % 1:
             raise _turned_into_number(cell)
@@ -144,11 +148,10 @@ def description(cell: Cell) -> str:
 
 
 def emails(cell: Cell) -> list[str]:
+    if (text := str(cell)).count("@") == 1 and _BARE_ADDRESS.fullmatch(text):
+        return [read_email(text)]
     if _none_given(cell):
         return []
-    text = str(cell)
-    if text.count("@") == 1 and _BARE_ADDRESS.fullmatch(text):
-        return [read_email(text)]
     listed = _BETWEEN_ADDRESSES.split(_NAMED_ADDRESS.sub(r" \1 ", text[: MAX_EMAILS * MAX_EMAIL_LENGTH]))
     return [read_email(part.removeprefix("mailto:").rstrip(".")) for part in listed if part not in ("", "e", "ou", "-")]
 
@@ -156,6 +159,8 @@ def emails(cell: Cell) -> list[str]:
 def document(cell: Cell) -> str | None:
     if _none_given(cell):
         return None
+    if isinstance(cell, str) and "-" in cell and len(cell) < 20:  # Written in full, as most are.
+        return read_document(cell)
     text = cell if isinstance(cell, str) and _WITH_THOUSANDS.fullmatch(cell) else identifier(cell)
     if text.isdigit() and 8 <= len(text) < 14:  # As a number, it lost the zeros that it began with.
         if len(text) == 11 and is_document(text):

@@ -10,7 +10,7 @@ from app.core.fields import unless_zeros
 from app.core.statuses import ChargeType
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class CustomerDraft:
     reference: str
     name: str
@@ -21,7 +21,7 @@ class CustomerDraft:
     """None leaves them too, unless `email` changes."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class BoletoDraft:
     source: str
     valor: Decimal
@@ -30,10 +30,10 @@ class BoletoDraft:
     nosso_numero: str | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "nosso_numero", unless_zeros(self.nosso_numero))
+        self.nosso_numero = unless_zeros(self.nosso_numero)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class ChargeDraft:
     """A charge and some of its boletos. Boletos that it does not name are left as they are."""
 

@@ -30,6 +30,8 @@ def place_rows(
     if not family and len(rows) == 1:
         rows[0].reference = name
         return
+    if len(family) == len(rows) == 1 and _is_as_stored(rows[0], name, stored.boletos_of(family[0])):
+        return
     own = [charge for charge in family if number in (None, charge.instalment) or charge.reference == name]
     boletos = [boleto for charge in own for boleto in stored.boletos_of(charge)]
     _find_boletos(stored, boletos if own else list(_unnumbered(stored, family)), rows)
@@ -45,6 +47,16 @@ def place_rows(
         names |= dict.fromkeys(new_days, _reissued(name, own, set(names.values()), choice))
     for row in rows:
         row.reference = names[row.said.boleto.data_vencimento]
+
+
+def _is_as_stored(row: PageRow, name: str, boletos: list[Boleto]) -> bool:
+    """Most rows of a sheet that comes again are their charge's only boleto, with its due date. Places one that is."""
+    if [(boleto.charge_reference, boleto.data_vencimento) for boleto in boletos] != [
+        (name, row.said.boleto.data_vencimento)
+    ]:
+        return False
+    row.reference, row.boleto = name, boletos[0]
+    return True
 
 
 def is_the_same(draft: BoletoDraft, boleto: Boleto) -> bool:

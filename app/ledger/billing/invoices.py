@@ -6,7 +6,7 @@ from dataclasses import asdict, fields, replace
 from app.db.connection import transaction
 from app.db.models.base import NOW
 from app.db.models.ledger import Invoice
-from app.db.rows import select_rows
+from app.db.statement import Statement
 from app.ledger.matching.boletos import differ, lock_matching
 from app.outbox.events import NewEvent, publish
 from app.sources.nfe import InvoiceNews
@@ -15,6 +15,16 @@ from app.sources.nfe import InvoiceNews
 STATUSES = ("processando_autorizacao", "erro_autorizacao", "denegado", "autorizado", "cancelado")
 
 _PARTICULARS = ("issuer", "numero", "serie", "chave", "url")
+_ANNOUNCED = ("charge_id", "reference", "status", "numero", "serie", "chave", "url", "message")
+_ATTACH = Statement(
+    "attach_invoices",
+    f"""
+    update invoices i set charge_id = (select id from charges where reference = i.reference)
+    where reference = any(:references::text[]) and charge_id is null
+      and (select true from charges where reference = i.reference)
+    returning {", ".join(_ANNOUNCED)}
+    """,
+)
 
 
 def record_invoice(news: InvoiceNews) -> bool:
@@ -36,15 +46,7 @@ def record_invoice(news: InvoiceNews) -> bool:
 
 def attach_invoices(references: Sequence[str]) -> None:
     """Announce the invoices that were waiting for these charges. Call it under `lock_matching`."""
-    attached = select_rows(
-        """
-        update invoices i set charge_id = (select id from charges where reference = i.reference)
-        where reference = any(%(references)s) and charge_id is null
-          and (select true from charges where reference = i.reference)
-        returning charge_id, reference, status, numero, serie, chave, url, message
-        """,
-        references=list(references),
-    )
+    attached = [dict(zip(_ANNOUNCED, row, strict=True)) for row in _ATTACH.rows(references=list(references))]
     publish([NewEvent("nfe.atualizada", invoice, charge_id=invoice["charge_id"]) for invoice in attached])
 
 

@@ -99,12 +99,10 @@ class Registration:
         else:  # What was paid stays as it was paid; it may only gain a key.
             values["external_id"] = boleto.external_id or draft.external_id
             values["nosso_numero"] = boleto.nosso_numero or draft.nosso_numero
-        self._changes += [
-            Change("boleto", name, old, values[name])
-            for name in _BOLETO_FIELDS
-            if (old := getattr(boleto, name)) != values.get(name, old)
-        ]
-        self.rows.change_boleto(boleto, **values)
+        if changed := {name: value for name, value in values.items() if getattr(boleto, name) != value}:
+            told = [name for name in _BOLETO_FIELDS if name in changed]
+            self._changes += [Change("boleto", name, getattr(boleto, name), changed[name]) for name in told]
+            self.rows.change_boleto(boleto, **changed)
         return boleto
 
     def _set(self, row: CustomerRow | ChargeRow, **values: object) -> None:

@@ -64,6 +64,8 @@ class NamedCharge(NamedTuple):
     is_instalment: bool
 
 
+_INDEXED = frozenset({"external_id", "nosso_numero", "charge_id"})
+
 _LOCK = Statement("lock_matching", "select pg_advisory_xact_lock(hashtext('liquida.matching'))")
 
 _CHARGES = Statement(
@@ -146,14 +148,15 @@ class BoletoIndex:
 
     def change(self, boleto: Boleto, **values: object) -> bool:
         """False if it already had those values."""
-        if all(getattr(boleto, name) == value for name, value in values.items()):
-            return False
-        for key in _keys(boleto):
+        changed = [name for name, value in values.items() if getattr(boleto, name) != value]
+        is_moved = not _INDEXED.isdisjoint(changed)
+        for key in _keys(boleto) if is_moved else ():
             del self._by_key[key][boleto]
-        for name, value in values.items():
-            setattr(boleto, name, value)
-        self.add(boleto)
-        return True
+        for name in changed:
+            setattr(boleto, name, values[name])
+        if is_moved:
+            self.add(boleto)
+        return bool(changed)
 
     def load(
         self,

@@ -14,6 +14,7 @@ from app.sources.reports import Doubt, Reversed
 from app.web.console import words
 from tests.support import scalar, sql
 from tests.support.ledger import assign, cancel, day, payment_id, refund
+from tests.support.return_files import bradesco, import_file, title
 from tests.support.stories import attempt_all, bill, hear, pay
 
 pytestmark = pytest.mark.usefixtures("broker", "bank")
@@ -44,6 +45,7 @@ def test_every_kind_of_review_is_shown_open_and_closed_and_leaves_no_code_untran
     assign(payment_id("pay_13"), "INV-14", "100.00")
     pay(13, "200.00", valor_estornado="10.00")
     record("main", [Reversed(key="pay_15", external_id="bol_15")], channel="api", origin="poll", start_day=today())
+    import_file(bradesco(title(15, "03", reason="48")))
     reviews = review_queue.list_open()
     assert {found["reason"] for found in reviews} == set(get_args(ReviewReason)) - {
         "bank_code",
