@@ -144,10 +144,10 @@ def _print_read_as_json(file: "ReturnFile") -> None:
             lists[effect].write(commas[effect] + dumps(described))
             commas[effect] = ","
         print(dumps({name: getattr(file, name) for name in HEADING} | {"titles": file.title_count})[:-1], end="")
-        for effect, section in SECTIONS.items():
+        for section, listed in zip(SECTIONS.values(), lists.values(), strict=True):
             print(f',"{section}":[', end="")
-            lists[effect].seek(0)
-            shutil.copyfileobj(lists[effect], sys.stdout)
+            listed.seek(0)
+            shutil.copyfileobj(listed, sys.stdout)
             print("]", end="")
         print("}")
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple
 
+from app.core.money import ZERO
 from app.core.settings import settings
 from app.db.statement import Statement
 from app.ledger.recording.payments import Payment
@@ -58,7 +59,7 @@ class Forecaster:
         intricate = []
         for charge_id, valor, is_untouched, *who in _CHARGES.rows(ids=list({*arriving, *filter(None, named)})):
             yield from ((key, Forecast(effect, *who)) for key, effect in named.get(charge_id, ()))
-            payments = arriving.get(charge_id, ())
+            payments = arriving.get(charge_id, [])
             if is_untouched and not new_valor and self._is_exact(charge_id, valor, payments):
                 yield str(payments[0].file_key), Forecast("settles", *who)
             elif payments:
@@ -70,7 +71,11 @@ class Forecaster:
 
     def _is_exact(self, charge_id: int, valor: Decimal, payments: Sequence[Payment]) -> bool:
         """Most are the only payment of their charge, and just its amount. Asking the rules would take far longer."""
-        if len(payments) != 1 or (payments[0].valor_pago, payments[0].juros, payments[0].desconto) != (valor, 0, 0):
+        if len(payments) != 1 or (payments[0].valor_pago, payments[0].juros, payments[0].desconto) != (
+            valor,
+            ZERO,
+            ZERO,
+        ):
             return False
         if self._covered is None:
             return True
