@@ -62,6 +62,7 @@ def import_sheet(
             summary.add_page(page, outcomes)
             progress("importing", done / max(sheet.count, 1))
 
+        summary.add_repeats(sheet.repeats())
         summary.add_errors(sheet.errors())
         if refused_to:
             write_refused(table, sheet.errors(), refused_to)

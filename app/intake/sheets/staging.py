@@ -74,8 +74,8 @@ class StagedSheet:
         self._db.executemany(f"insert into lines values ({', '.join('?' * len(Line._fields))})", lines)
         self.count += len(lines)
 
-    def refuse(self, refusals: Iterable[tuple[int, str]]) -> None:
-        """Rows that could be read, each with why it is refused all the same."""
+    def refuse(self, refusals: Iterable[tuple[int, str | None]]) -> None:
+        """Rows that could be read, each with why it is refused all the same; or with None, if it is a mere repeat."""
         self._db.executemany("insert into refusals values (?, ?)", refusals)
 
     def finish(self, *, month_first: bool, accounts: Mapping[str, str]) -> None:
@@ -119,9 +119,14 @@ class StagedSheet:
         return self._db.execute(
             """
             select number, error, valor from lines where error is not null
-            union all select number, refusal, valor from refusals join lines using (number) order by number
+            union all select number, refusal, valor from refusals join lines using (number) where refusal is not null
+            order by number
             """
         )
+
+    def repeats(self) -> Iterator[tuple[int, str]]:
+        """The number and the amount of each row that says just what an earlier one does."""
+        return self._db.execute("select number, valor from refusals join lines using (number) where refusal is null")
 
     def claim(self, keys: Iterable[tuple[str, str]]) -> None:
         """A dry run stores nothing, so it notes here which reference would have taken each id or number."""
@@ -135,10 +140,10 @@ class StagedSheet:
         return self._db.execute(f"{_SELECT} where reference = ? order by number", (reference,))
 
 
-def _check(records: Iterable[tuple[Any, ...]]) -> tuple[list[Staged], list[tuple[int, str]]]:
+def _check(records: Iterable[tuple[Any, ...]]) -> tuple[list[Staged], list[tuple[int, str | None]]]:
     """The good rows of one reference, and the errors of those that do not agree with the others."""
     good: list[Staged] = []
-    errors = []
+    errors: list[tuple[int, str | None]] = []
     earlier: defaultdict[int | None, list[Staged]] = defaultdict(list)
     unread: dict[int | None, int] = {}
     for *values, _, name, document, email in records:
@@ -146,6 +151,7 @@ def _check(records: Iterable[tuple[Any, ...]]) -> tuple[list[Staged], list[tuple
         if line.error:
             unread.setdefault(line.instalment, line.number)
             continue
+        error: str | None
         staged, siblings = _staged(line, name, document, email), earlier[line.instalment]
         if good and good[0].row.customer.reference != line.customer_reference:
             error = f"A referência {quote(staged.row.reference)} já é de outro cliente, na linha {good[0].number}."
@@ -154,9 +160,7 @@ def _check(records: Iterable[tuple[Any, ...]]) -> tuple[list[Staged], list[tuple
         elif len(siblings) >= MAX_ROWS_PER_CHARGE:
             error = f"A referência {quote(staged.row.reference)} tem mais de {MAX_ROWS_PER_CHARGE} boletos."
         elif twin := next((other for other in siblings if _is_one_boleto(other.row, staged.row)), None):
-            error = (
-                f"Este boleto já está na linha {twin.number}. Se é outro, dê-lhe a sua parcela ou o seu nosso número."
-            )
+            error = _repeat_error(staged.row, twin)
         else:
             good.append(staged)
             siblings.append(staged)
@@ -167,6 +171,13 @@ def _check(records: Iterable[tuple[Any, ...]]) -> tuple[list[Staged], list[tuple
         errors += [(n, message.format(unread[row.instalment])) for n, row, _ in good if row.instalment in unread]
         good = [staged for staged in good if staged.row.instalment not in unread]
     return good, errors
+
+
+def _repeat_error(row: SheetRow, earlier: Staged) -> str | None:
+    """With no key, two rows that say the same may well be two debts."""
+    if row == earlier.row and (row.boleto.external_id or row.boleto.nosso_numero):
+        return None
+    return f"Este boleto já está na linha {earlier.number}. Se é outro, dê-lhe a sua parcela ou o seu nosso número."
 
 
 def _is_one_boleto(row: SheetRow, other: SheetRow) -> bool:

@@ -127,6 +127,12 @@ class Summary:
                     for of, name, old, new in outcome.changes
                 ]
 
+    def add_repeats(self, repeats: Iterable[tuple[int, str]]) -> None:
+        for number, valor in repeats:
+            self.counts["unchanged"] += 1
+            self._totals["alternatives"] += Decimal(valor)
+            self.warnings.add(number, ["Repete uma linha anterior, e conta uma só vez."])
+
     def add_errors(self, errors: Iterable[tuple[int, str, str | None]]) -> None:
         for number, problems, valor in errors:
             self.counts["refused"] += 1

@@ -78,6 +78,11 @@ def test_a_row_that_contradicts_an_earlier_one_is_refused(changes, cause):
     assert cause in error["message"]
 
 
+def test_a_row_that_comes_twice_counts_once_unless_no_key_shows_that_it_is_one_boleto():
+    bare = row(2, external_id="", nosso_numero="")
+    assert counts(run(row(1), row(1), bare, bare)) == (2, 0, 1, [5])
+
+
 def test_an_empty_cell_leaves_the_stored_address_and_document():
     run(row(1, customer_document="12345678909"))
     assert counts(run(row(1, customer_email="", customer_name="Ana"))) == (0, 1, 0, [])
