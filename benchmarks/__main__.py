@@ -17,6 +17,7 @@ SCALES = {
     "notices": (1, 10),
     "sheets": (1, 10),
     "return_files": (1, 2),  # Twice the usual size is the largest file that is accepted.
+    "uploads": (0.001, 1),
     "one_charge": (1, 10),
     "upgrade": (0.1, 1),
     "report": (0.1, 1),

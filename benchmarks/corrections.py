@@ -7,13 +7,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 
-import requests
-
 from app.core.clock import today
 from app.db.connection import connection, db
 from app.sandbox.stack import private_stack
-from app.web import keys
-from app.web.console import browser, operators
+from benchmarks.client import Client
 from benchmarks.large import fill
 
 BOLETOS = 1_000_000
@@ -24,23 +21,18 @@ def run(scale: float) -> dict[str, object]:
     boletos = round(BOLETOS * scale)
     times: defaultdict[str, list[float]] = defaultdict(list)
 
-    with private_stack() as stack, requests.Session() as client:
+    with private_stack() as stack, Client(stack.fleet.url) as client:
         fill(boletos)
         stack.fleet.start("web")
-        password = operators.new_password()
-        operators.add_operator("benchmark", password, by="benchmark")
-        session = client.cookies[browser.SESSION] = operators.open_session("benchmark", password)
-        client.headers["Authorization"], client.trust_env = f"Bearer {keys.add('benchmark', by='benchmark')}", False
 
         def api(path: str, **body: object) -> None:
-            client.post(f"{stack.fleet.url}/api/v1{path}", json=body | {"note": "API"}).raise_for_status()
+            client.call("POST", f"/api/v1{path}", json=body | {"note": "API"})
 
         def console(path: str, **fields: object) -> None:
-            fields |= {"motivo": "Console", "csrf": browser.csrf_token(session)}
-            client.post(stack.fleet.url + path, data=fields, allow_redirects=False).raise_for_status()
+            client.submit(path, fields | {"motivo": "Console"})
 
         def payments_of(reference: str) -> None:
-            client.get(f"{stack.fleet.url}/api/v1/payments?reference={reference}").raise_for_status()
+            client.call("GET", f"/api/v1/payments?reference={reference}")
 
         steps: dict[str, Callable[[str, int], None]] = {
             "API, pay": lambda old, _: api(f"/charges/{old}/payments", valor="7.00", day=str(today()), method="pix"),
