@@ -176,3 +176,24 @@ def test_a_payment_with_no_day_is_a_doubt():
     import_file(bradesco(Title(0, day=None, texts={71: f"{1:011}0"})))
 
     assert "sem data" in scalar("select detail from reviews")
+
+
+@pytest.mark.parametrize("old_due", [-300, -60])
+@pytest.mark.parametrize("file_first", [True, False])
+def test_an_old_boletos_change_and_payment_never_reach_the_one_that_reuses_its_number(old_due, file_first):
+    data = bradesco(*(title(1, code, old_due, due=day(old_due)) for code in ("14", "06")))
+    if file_first:
+        import_file(data)
+    else:
+        run(row(9, nosso_numero="1", valor="100,00", data_vencimento=str(day(old_due - 10)), situação="Pago"))
+    owe()
+    import_file(data)
+
+    assert (charge(), scalar("select count(*) from deliveries")) == (("pending", "100.00"), 0)
+
+
+def test_a_rejection_with_only_a_reference_finds_its_charge_when_that_arrives():
+    import_file(bradesco(title(0, "03", seu_numero="INV-1")))
+    owe()
+
+    assert standing()[0] == "rejected"

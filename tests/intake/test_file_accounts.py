@@ -144,3 +144,15 @@ def test_a_gap_is_told_only_where_earlier_files_stepped_by_one(sequences, warnin
     told = [each for result in import_all(files, dry_run=dry_run) for each in result["warnings"]]
 
     assert [each[: len(warning)] for each in told] == ([warning] if warning else [])
+
+
+def test_a_preview_of_many_files_counts_the_earlier_ones_as_imported():
+    for n in (1, 2, 3):
+        load(n)
+    first = bradesco(title(1, on=-1), title(2), title(3, "14", due=day(300)))
+    files = {"a": first, "b": bradesco(title(1), title(2), title(3, due=day(300)), sequence=2)}
+
+    def effects(**options):
+        return [(group["outcome"], group["effect"]) for group in import_all(files, **options)[1]["groups"]]
+
+    assert effects(dry_run=True) == effects() == [("paid", "second_payment"), ("paid", "settles"), ("known", None)]

@@ -30,6 +30,7 @@ from tests.support.ledger import (
     type_in,
 )
 from tests.support.return_files import bradesco, import_file, title
+from tests.support.sheets import row, run
 
 pytestmark = pytest.mark.usefixtures("audited", "email_on", "broker", "cnab_source")
 
@@ -222,3 +223,46 @@ def test_the_commands_list_a_file_and_undo_it_by_id_name_or_contents(liquida, tm
     assert [listed[name] for name in ("name", "imported_by", "valor", "tarifa")] == ["a.ret", "test", "100.00", "2.50"]
     assert "1 payment(s), of 100.00 in all, and 2.50 of fees" in done.stdout
     assert totals() == NOTHING
+
+
+@pytest.mark.parametrize("later", [("60.00", "61"), ("80.00", "06")])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_face_value_comes_back_in_whichever_order_its_files_are_undone(later, order):
+    load()
+    titles = [Title(1, valor, day(), code, due=day(5)) for valor, code in (("80.00", "61"), later)]
+    imported = [import_file(cnab_240([each], sequence=n)) for n, each in enumerate(titles, 1)]
+
+    for file in imported[::order]:
+        undo(file)
+
+    assert charge() == ("pending", "100.00")
+
+
+def test_what_only_the_file_added_to_a_payment_leaves_the_charge_that_it_was_passed_on_to():
+    run(row(1, valor="100,00", data_vencimento=str(day(5)), situação="Pago"))
+    load(2)
+    imported = import_file(bradesco(title(1, paid="150.00")))
+    assign(1, "INV-2", "50.00")
+
+    undo(imported)
+
+    assert (charge(), charge("INV-2")) == (("paid", "0.00"), ("pending", "100.00"))
+
+
+@pytest.mark.parametrize("code", ["02", "06"])
+def test_a_rejection_that_it_had_answered_is_open_again(code):
+    load()
+    import_file(bradesco(title(1, "03", -1)))
+
+    undo(import_file(bradesco(title(1, code), sequence=2)))
+
+    assert reviews() == [("rejected", "None")]
+
+
+def test_what_a_held_payment_taught_its_boleto_once_that_arrived_is_forgotten():
+    imported = import_file(bradesco(title(71, seu_numero="INV-1", due=day(7))))
+    load(nosso_numero=None)
+
+    undo(imported)
+
+    assert boletos() == [(1, None, Decimal(100), day(5), "pendente")]

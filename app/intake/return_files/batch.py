@@ -15,9 +15,9 @@ from typing_extensions import TypedDict  # Pydantic describes only this one in O
 
 from app.core.errors import InvalidInput
 from app.core.text import printable
-from app.db.rows import Row
 from app.intake.progress import Progress, Stage, unheard
 from app.intake.return_files.load import import_return_file
+from app.intake.return_files.preview import Preview
 from app.intake.return_files.summary import FileImported
 from app.sources import registry
 from app.sources.cnab.lines import MAX_BYTES
@@ -53,7 +53,7 @@ def import_return_files(
     if source or not registry.sources():
         registry.choose_source(source)
     results: dict[int, FileImported | RefusedFile] = {}
-    previewed: list[Row] = []
+    preview = Preview()
     with ExitStack() as archives:
         files = [file for each in given for file in _unpacked(each, archives)]
         for done, place in enumerate(sorted(range(len(files)), key=lambda place: _bank_order(files[place]))):
@@ -71,7 +71,7 @@ def import_return_files(
                         by=by,
                         bank=bank,
                         dry_run=dry_run,
-                        previewed=previewed,
+                        preview=preview,
                         progress=overall,
                     )
             except InvalidInput as error:

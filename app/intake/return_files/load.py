@@ -16,6 +16,7 @@ from app.intake.accounts import read_accounts
 from app.intake.progress import Progress, unheard
 from app.intake.return_files import register
 from app.intake.return_files.owner import check_owner, find_source
+from app.intake.return_files.preview import Preview
 from app.intake.return_files.summary import FileImported, Tally, sentence
 from app.ledger.forecast import Forecast, Forecaster
 from app.ledger.matching.boletos import lock_matching
@@ -43,14 +44,15 @@ def import_return_file(
     by: str,
     bank: str | None = None,
     dry_run: bool = False,
-    previewed: list[Row] | None = None,
+    preview: Preview | None = None,
     progress: Progress = unheard,
 ) -> FileImported:
     """Raises InvalidInput, having written nothing. Importing a file again finishes it, if it was interrupted.
 
-    A dry run of several files gives each the same list as `previewed`, in which those before it are noted.
+    A dry run of several files gives each the same `preview`, so that it counts those before it as imported.
     """
-    previewed = [] if previewed is None else previewed
+    preview = preview or Preview()
+    previewed = preview.files
     name = "".join(filter(str.isprintable, name))[:200]
     progress("reading", 0)
     file, source = _read(data, source, bank and bank.zfill(3), previewed)
@@ -69,7 +71,7 @@ def import_return_file(
     if dry_run:
         previewed.append(facts)
 
-    run = _Import(file, source, name, None if dry_run else file_id, progress)
+    run = _Import(file, source, name, file_id if file_id and not dry_run else preview, progress)
     kinds = (BankEvent,) if adds_fees else () if already_imported else (Paid, Doubt, BankEvent)
     run.record(kinds)
     counts, valor, tarifa = run.tally.counts(), str(run.tally.paid()), str(run.tally.fees())
@@ -115,14 +117,14 @@ def _read(data: BinaryIO, source: str | None, bank: str | None, previewed: list[
 
 
 class _Import:
-    """`file_id` is None in a dry run."""
+    """`into` is the file's id, or what stands in for the ledger in a dry run."""
 
-    def __init__(self, file: ReturnFile, source: str, name: str, file_id: int | None, progress: Progress) -> None:
-        self._file, self._source, self._name, self._file_id, self._progress = file, source, name, file_id, progress
+    def __init__(self, file: ReturnFile, source: str, name: str, into: int | Preview, progress: Progress) -> None:
+        self._file, self._source, self._name, self._into, self._progress = file, source, name, into, progress
         # What tells one of the bank's files from the next. A file that is downloaded again keeps it.
         self._origin = f"cnab:{file.bank}:{file.date or '-'}:{file.sequence or '-'}"
-        self._start_day = start_day(source, dry_run=file_id is None)
-        self._forecaster = Forecaster(dry_run=file_id is None)
+        self._start_day = start_day(source, dry_run=isinstance(into, Preview))
+        self._forecaster = into.forecaster if isinstance(into, Preview) else Forecaster(dry_run=False)
         self._repeated: list[tuple[int, str, Decimal]] = []
         self.tally = Tally()
         self.warnings: list[str] = []
@@ -155,9 +157,11 @@ class _Import:
         forecasts: dict[str, Forecast] = {}
         news = [report for report in reports if isinstance(report, kinds)]
         with transaction():
-            if self._file_id:
+            if isinstance(self._into, Preview):
+                news = self._into.as_if_stored(self._source, news)
+            else:
                 lock_matching()
-                register.note_lines(self._file_id, list(map(key_of, reports)))
+                register.note_lines(self._into, list(map(key_of, reports)))
             outcomes = record(
                 self._source,
                 news,
@@ -165,7 +169,7 @@ class _Import:
                 origin=self._origin,
                 start_day=self._start_day,
                 at_once=False,
-                dry_run=self._file_id is None,
+                dry_run=isinstance(self._into, Preview),
                 inspect=lambda rows: forecasts.update(self._forecaster.of_page(rows)),
             )
         return {report.key: outcome for report, outcome in zip(news, outcomes, strict=True)}, forecasts

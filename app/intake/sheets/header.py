@@ -33,6 +33,12 @@ IGNORED = "ignore"
 # A field takes the column with its own name; else one with a name of its first group; else of a later one, whose
 # names may well mean something else. "Documento" is the CPF only where no column is called "CPF".
 NAMES = {
+    "customer_name": (
+        "nome do cliente, nome do pagador, nome do sacado",
+        "nome, cliente, pagador, sacado, razão social, nome/razão social, name",
+        "responsável financeiro, nome do responsável financeiro",
+        "responsável, nome do responsável",
+    ),
     "customer_document": (
         "cpf/cnpj, cnpj/cpf, cpf ou cnpj, cpf, cnpj, cpf/cnpj do cliente, cpf/cnpj do pagador, cpf/cnpj do sacado, "
         "cpf do cliente, cnpj do cliente, documento do cliente, documento do pagador",
@@ -61,12 +67,6 @@ NAMES = {
         "código do pagador, código do sacado",
         "matrícula, customer id",
         "código do responsável",
-    ),
-    "customer_name": (
-        "nome do cliente, nome do pagador, nome do sacado",
-        "nome, cliente, pagador, sacado, razão social, nome/razão social, name",
-        "responsável financeiro, nome do responsável financeiro",
-        "responsável, nome do responsável",
     ),
     "customer_email": (
         "e-mail do cliente, e-mail do pagador, e-mail do sacado, e-mail de cobrança",
@@ -98,6 +98,7 @@ _ABBREVIATIONS = {
 _SAME_WORD = {short: word for word, shorts in _ABBREVIATIONS.items() for short in shorts.split()}
 _EMPTY_WORDS = {"de", "do", "da", "r"}  # The last is what remains of "(R$)".
 _LONGEST_TITLE = 100
+_GUARDIAN = "responsavel"
 
 
 @dataclass(frozen=True)
@@ -121,13 +122,23 @@ class Header:
                 continue
             for field, rank in _MEANINGS.get(title_key(str(cell)), ()):
                 claims[field].append((rank, position))
-        taken: set[int] = set()
         for field in NAMES:
+            taken = {position for positions in columns.values() for position in positions}
             if field not in columns and (free := [claim for claim in claims[field] if claim[1] not in taken]):
-                columns[field] = [position for rank, position in free if rank == min(free)[0]]
-                taken.update(columns[field])
+                columns[field] = self._best(field, free, columns)
         unread = [IGNORED] if "status" in columns else [IGNORED, "data_pagamento", "valor_pago"]
         return {field: positions for field, positions in columns.items() if field not in unread}
+
+    def _best(self, field: str, claims: list[tuple[int, int]], columns: Mapping[str, list[int]]) -> list[int]:
+        """Beside "Parcela", "Valor da parcela" is the amount; beside "Responsável", "CPF do responsável" the CPF."""
+        keys = {position: title_key(self.titles[position]) for _, position in claims}
+        best = [position for rank, position in claims if rank == min(claims)[0]]
+        guardians = [position for position, key in keys.items() if _GUARDIAN in key]
+        if field == "customer_name":  # In a school's sheet, "Nome" may be the pupil's.
+            return sorted({*best, *guardians[:1]}) if keys[best[0]] == "nome" else best
+        if guardians and _GUARDIAN in title_key(self.titles[columns.get("customer_name", best)[0]]):
+            return guardians
+        return [position for position, key in keys.items() if "instalment" in columns and "parcela" in key] or best
 
     def missing(self) -> list[str]:
         is_told_apart = "customer_reference" in self.columns or "customer_document" in self.columns

@@ -17,7 +17,6 @@ from app.intake.sheets.row_sources import RowSources
 from app.intake.sheets.table import Table, shown
 from app.intake.sheets.template import EXAMPLE_REFERENCE
 from app.intake.sheets.workbook import Cell
-from app.sources.cnab.printed import read_printed
 
 MOST_WORDS = 1000  # Different texts in a column of statuses or accounts.
 
@@ -161,8 +160,7 @@ class LineReader:
             return [_unknown_source(text)]
         values["source"] = source
         if printed := values.get("nosso_numero"):
-            account = self._row_sources.accounts[source]
-            values["nosso_numero"], values["warning"] = read_printed(printed, account.likely_bank, account.numbers)
+            values["nosso_numero"], values["warning"] = self._row_sources.read_number(printed, source, text)
         return []
 
     def _status(self, cell: Cell) -> str:

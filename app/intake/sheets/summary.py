@@ -115,8 +115,10 @@ class Summary:
                 self._asks_same_reference |= outcome.field == "same_reference"
                 continue
             self.counts[outcome.result] += 1
-            self._totals["alternatives" if outcome.reference in charges else row.status or "open"] += row.boleto.valor
-            charges.add(outcome.reference)
+            is_counted = outcome.reference in charges and row.status != "cancelled"
+            self._totals["alternatives" if is_counted else row.status or "open"] += row.boleto.valor
+            if row.status != "cancelled":
+                charges.add(outcome.reference)
             if warnings or outcome.warnings:
                 self.warnings.add(number, [*warnings, *outcome.warnings])
             if outcome.changes and len(self._changes) < MOST_LISTED:

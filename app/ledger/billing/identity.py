@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from app.core.errors import Conflict
+from app.core.text import plain_words
 from app.core.typed import quote
 from app.ledger.billing.drafts import CustomerDraft, SheetRow
 from app.ledger.billing.instalments import charge_name
@@ -45,6 +46,11 @@ class Identities:
                 f"O código de cliente {quote(draft.reference)} já é de {quote(customer.name)}, com outro CPF ou CNPJ. "
                 "Se é outra pessoa, dê-lhe outro código."
             )
+        elif customer.document != draft.document and _seems_another(customer, draft):
+            raise Conflict(
+                f"O código de cliente {quote(draft.reference)} já é de {quote(customer.name)}, com outro e-mail, e "
+                "falta um CPF ou CNPJ que mostre ser a mesma pessoa. Se é outra, dê-lhe outro código."
+            )
         charges = [charge for charge in family if charge.reference == charge_name(row)] or family
         if charges and not (customer and any(charge.customer_id == customer.id for charge in charges)):
             owner = self._stored.customers_by_id[charges[0].customer_id]
@@ -55,6 +61,15 @@ class Identities:
         if customer and not family:
             self._check_new_reference(row.reference, customer)
         return draft
+
+    def doubts_about(self, draft: CustomerDraft) -> list[str]:
+        """With no document on either side, nothing but a person can tell a correction from a reused code."""
+        customer = self._stored.customers.get(draft.reference)
+        if customer and not customer.document and _seems_another(customer, draft):
+            return [
+                f"Os comprovantes de {quote(customer.name)} passam a ir para {quote(draft.name)}: confira o código."
+            ]
+        return []
 
     def _under_stored_code(self, draft: CustomerDraft, family: Sequence[ChargeRow]) -> CustomerDraft:
         """The sheet has no code for them, so their document serves, unless it shows who they already are."""
@@ -79,3 +94,8 @@ class Identities:
                 "à esquerda, que as planilhas costumam tirar. Se é a mesma cobrança, escreva-a como já consta, "
                 "em uma coluna de texto; se é outra, dê-lhe outra referência."
             )
+
+
+def _seems_another(customer: CustomerRow, draft: CustomerDraft) -> bool:
+    """Another address, and another first name."""
+    return draft.email not in (None, customer.email) and plain_words(customer.name)[:1] != plain_words(draft.name)[:1]

@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from decimal import Decimal
 
 from app.core.clock import today
+from app.core.errors import Conflict
 from app.core.ids import new_id
-from app.core.money import ZERO
-from app.ledger.billing.drafts import Change, SheetRow
+from app.core.money import ZERO, brl
+from app.core.typed import quote
+from app.db.statement import Statement
+from app.ledger.billing.drafts import Change, RowStatus, SheetRow
 from app.ledger.billing.page_rows import PageRow
 from app.ledger.billing.rows import BillingRows, ChargeRow
 from app.ledger.matching.boletos import Boleto
@@ -16,25 +20,53 @@ from app.ledger.recording.payments import HELD, Payment
 from app.ledger.recording.save import save
 from app.ledger.recording.working_set import WorkingSet
 
+LARGE_DISCOUNT = Decimal("0.2")
+
 CANCELLED = Change("charge", "status", "pending", "cancelled")
 """Among a row's changes, this one is left to the importer: cancelling a stored charge is a correction."""
+
+
+_TAKEN_BACK = Statement(
+    "statuses_taken_back",
+    """
+    select id, 'paid' from unnest(:ids::bigint[]) c (id) where (
+        select true from allocations where charge_id = c.id
+          and (select paid_by is not null and hold = 'voided' from payments where id = payment_id) limit 1)
+    union all select id, 'cancelled' from unnest(:ids::bigint[]) c (id)
+    where (select true from audit_log where subject = 'charge:' || c.id and action = 'charge.reopen' limit 1)
+    """,
+)
+
+
+def check_statuses(rows: Sequence[PageRow]) -> None:
+    """Of one charge's. Paying any of its boletos pays it, which cannot be meant of one that is for less."""
+    paid = [row.said.boleto.valor for row in rows if row.said.status == "paid"]
+    if paid and any(row.said.status == "open" and row.said.boleto.valor > max(paid) for row in rows):
+        raise Conflict(
+            f"{quote(rows[0].reference)} tem uma linha paga, e outra em aberto de valor maior. "
+            "Se são dívidas diferentes, dê a cada uma a sua parcela ou a sua referência."
+        )
 
 
 class RowStatuses:
     def __init__(self, stored: BillingRows) -> None:
         self._stored = stored
         self._paid: list[tuple[SheetRow, ChargeRow, Boleto]] = []
+        self._taken_back: set[tuple[object, ...]] | None = None
 
     def follow(self, charge: ChargeRow, rows: Sequence[PageRow]) -> None:
         """Once the charge's rows are stored. A sheet never overrules what Liquida itself has seen or done."""
-        statuses = {row.said.status for row in rows}
+        paid = next((row for row in rows if row.said.status == "paid"), None)
+        is_cancelled = all(row.said.status == "cancelled" for row in rows)
         if charge.status == "cancelled":
             rows[0].warnings.append("Esta cobrança foi cancelada ou substituída no Liquida, e continua assim.")
-        elif "paid" in statuses:
-            self._pay(charge, next(row for row in rows if row.said.status == "paid"))
-        elif statuses == {"cancelled"}:
+        elif (paid or is_cancelled) and self._was_taken_back(charge, "paid" if paid else "cancelled"):
+            rows[0].warnings.append("Alguém já desfez esta situação no Liquida, e a cobrança continua em aberto.")
+        elif paid:
+            self._pay(charge, paid)
+        elif is_cancelled:
             self._cancel(charge, rows)
-        elif "open" in statuses and charge.is_paid_by_sheet:
+        elif charge.is_paid_by_sheet and any(row.said.status == "open" for row in rows):
             rows[0].warnings.append("Outra planilha deu esta cobrança como paga. Se não foi, anule o pagamento dela.")
 
     def record_payments(self, by: str) -> None:
@@ -56,6 +88,14 @@ class RowStatuses:
         for source, reports in kept.items():
             evidence.keep(source, "manual", by, reports)
 
+    def _was_taken_back(self, charge: ChargeRow, status: RowStatus) -> bool:
+        """A person voided the payment that a sheet had stated, or reopened the charge."""
+        if charge in self._stored.new or charge.is_fixed:
+            return False
+        if self._taken_back is None:
+            self._taken_back = set(_TAKEN_BACK.rows(ids=[each.id for each in self._stored.charges.values()]))
+        return (charge.id, status) in self._taken_back
+
     def _pay(self, charge: ChargeRow, row: PageRow) -> None:
         assert row.boleto
         if charge.is_fixed:
@@ -66,6 +106,8 @@ class RowStatuses:
             self._paid.append((row.said, charge, row.boleto))
             if row.said.data_pagamento is None:
                 row.warnings.append("Paga, mas sem data de pagamento: no relatório conta no vencimento, ou hoje.")
+            if (valor := row.said.valor_pago or charge.valor) < charge.valor * (1 - LARGE_DISCOUNT):
+                row.warnings.append(f"Paga com só {brl(valor)}: o resto de {brl(charge.valor)} conta como desconto.")
             if charge not in self._stored.new:
                 row.note(Change("charge", "status", "pending", "paid"))
         else:

@@ -15,7 +15,7 @@ from app.ledger.billing.identity import Identities, WholeSheet
 from app.ledger.billing.instalments import charge_name, has_its_day, is_the_same, place_rows
 from app.ledger.billing.page_rows import PageRow
 from app.ledger.billing.registration import Registration, as_boleto
-from app.ledger.billing.row_statuses import CANCELLED, RowStatuses
+from app.ledger.billing.row_statuses import CANCELLED, RowStatuses, check_statuses
 from app.ledger.billing.rows import BillingRows, ChargeRow
 from app.ledger.matching import drafted
 from app.ledger.matching.boletos import Boleto, differ, lock_matching, numbers_differ
@@ -92,8 +92,11 @@ class _Page:
             if (customer := self._identities.customer_of(rows[0].said, family)) is not rows[0].said.customer:
                 for row in rows:
                     row.said = row.said._replace(customer=customer)
+            rows[0].warnings += self._identities.doubts_about(customer)
             place_rows(self._stored, family, rows, self._choice)
             for of_charge in _grouped(rows, lambda row: row.reference):
+                culprits = of_charge
+                check_statuses(of_charge)
                 valor = self._valor(of_charge)
                 for row in of_charge:
                     culprits = [row]
@@ -112,6 +115,10 @@ class _Page:
         for row in rows:
             self._keep_the_banks_word(row)
         charge = self._stored.charges.get(rows[0].reference)
+        live = [row for row in rows if row.said.status != "cancelled"]
+        if 0 < len(live) < len(rows) and not (charge and charge.is_fixed):  # It takes a cancelled one's place.
+            return live[0].said.boleto.valor
+        rows = live or rows
         if charge is None or not (boletos := self._stored.boletos_of(charge)):
             return rows[0].said.boleto.valor
         first = min(boletos, key=lambda boleto: boleto.id)

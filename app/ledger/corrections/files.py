@@ -1,6 +1,5 @@
 """Undoing a return file: what only it reported is taken back, as though it had never been imported."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple
@@ -39,6 +38,12 @@ _AT_STAKE = f"""
     left join payments p on p.file_key = line.key and p.source = %(source)s and coalesce(api_key, manual_key) is null
     left join bank_events e on e.key = line.key and e.source = %(source)s
     where line.file_id = %(id)s and {_ONLY_ITS}
+"""
+_MARK_CHANGES = """
+    with marked as (update boleto_changes set key = null where key = any(%(keys)s) and source = %(source)s
+                    returning boleto_id)
+    select boleto_id from marked
+    union select boleto_id from bank_events where key = any(%(keys)s) and source = %(source)s
 """
 # A payment keeps its evidence. With their keys gone, the same lines are news when they come again.
 _FORGET = """
@@ -105,21 +110,17 @@ def _take_back(work: Correction, file: Row, keys: list[str], note: str) -> None:
     rows, source = work.rows, file["source"]
     rows.load_reported(source, "file", keys, [])
     payments = [payment for key in keys if (payment := rows.with_key(source, "file", key))]
-    changes = select_rows(
-        "with gone as (delete from boleto_changes where key = any(%(keys)s) and source = %(source)s returning *)"
-        " select * from gone order by id desc",
-        keys=keys,
-        source=source,
-    )
-    earlier_boletos = [payment.without_file.boleto_id for payment in payments if payment.without_file]
-    rows.load_boletos(ids=[*(change["boleto_id"] for change in changes), *filter(None, earlier_boletos)])
+    values: Row = {"keys": keys, "source": source}
+    spoken_of = [row["boleto_id"] for row in select_rows(_MARK_CHANGES, **values)]
+    earlier = [payment.without_file.boleto_id for payment in payments if payment.without_file]
+    rows.load_boletos(ids=filter(None, [*spoken_of, *earlier]))
     work.load([charge_id for payment in payments for charge_id in payment.charge_ids])
 
     boletos = {payment: rows.boleto_of(payment) for payment in payments}
     for payment in payments:
         _leave_the_file(rows, payment)
     _skip_the_queue(work, boletos)
-    restored = _restore(rows, changes)
+    restored = _restore(rows)
     for payment, boleto in boletos.items():
         if boleto.assigned and not _has_money(rows, boleto):
             rows.boletos.change(boleto, charge_id=None, assigned=False)
@@ -130,8 +131,9 @@ def _take_back(work: Correction, file: Row, keys: list[str], note: str) -> None:
 
     voided = [payment for payment in payments if not payment.is_money]
     reviews = [doubt_key(source, key) for key in keys]
-    values = {"keys": keys, "source": source, "by": work.caller.name, "reviews": reviews}
+    values |= {"by": work.caller.name, "reviews": reviews}
     db.execute_sql(_FORGET, values | {"voided": [each.id for each in voided], "of_balance": list(OF_A_BALANCE)})
+    bank_events.reopen_rejections(list(rows.boletos.by_id))
     logged = [(f"payment:{payment.id}", {"valor": payment.valor_pago, "file": file["name"]}) for payment in voided]
     note_actions(work.caller.name, "payment.undo", logged, note)
 
@@ -145,11 +147,25 @@ def _leave_the_file(rows: WorkingSet, payment: Payment) -> None:
         payment.withdraw("voided")
     elif said:
         boleto_id = said.boleto_id if payment.is_typed else payment.boleto_id
-        payment.set_facts(replace(said, api_key=payment.api_key, manual_key=payment.manual_key, boleto_id=boleto_id))
+        _gather(payment, rows.boleto_of(payment).charge_id, payment.valor_pago - said.valor_pago)
+        try:
+            payment.set_facts(
+                replace(said, api_key=payment.api_key, manual_key=payment.manual_key, boleto_id=boleto_id)
+            )
+        except Conflict as refusal:
+            raise Conflict(f"Pagamento nº {payment.id}: {refusal} Depois, desfaça o arquivo de novo.") from None
         rows.index(payment)
     for other in rows.payments.values() if payment.is_money else ():
         if other.duplicate_of == payment.id:
             other.before_merge = None  # What they were before no longer holds, so they cannot be parted.
+
+
+def _gather(payment: Payment, home: int | None, excess: Decimal) -> None:
+    """What only the file said that it brought goes first from the charges that a person passed it on to."""
+    for charge_id, kept in payment.kept().items():
+        if charge_id != home and home in payment.charge_ids and (valor := min(excess, kept)) > 0:
+            payment.move(charge_id, home, valor)
+            excess -= valor
 
 
 def _was_reported_by_api(payment: Payment) -> bool:
@@ -172,16 +188,18 @@ def _skip_the_queue(work: Correction, boletos: dict[Payment, Boleto]) -> None:
     )
 
 
-def _restore(rows: WorkingSet, changes: Sequence[Row]) -> list[BoletoChange]:
-    """Put back what those lines changed in boletos, unless it has changed again, or the boleto was since paid."""
-    restored = []
-    for change in changes:
-        boleto, name = rows.boletos.by_id.get(change["boleto_id"]), change["field"]
-        if boleto and str(value := getattr(boleto, name)) == change["new"] and not _has_money(rows, boleto):
+def _restore(rows: WorkingSet) -> list[BoletoChange]:
+    """Put back what undone lines changed in boletos. One that has changed again, or was since paid, has to wait."""
+    query = "select * from boleto_changes where boleto_id = any(%(ids)s::bigint[]) and key is null order by id + 0 desc"
+    restored = {}
+    for change in select_rows(query, ids=list(rows.boletos.by_id)):
+        boleto, name = rows.boletos.by_id[change["boleto_id"]], change["field"]
+        if str(value := getattr(boleto, name)) == change["new"] and not _has_money(rows, boleto):
             old = getattr(_BOLETO.validate_python({"id": 0, "source": "", name: change["old"]}), name)
             rows.boletos.change(boleto, **{name: old})
-            restored.append(BoletoChange(boleto.source, change["key"], boleto.id, name, value, old))
-    return restored
+            restored[change["id"]] = BoletoChange(boleto.source, "", boleto.id, name, value, old)
+    db.execute_sql("delete from boleto_changes where id = any(%s::bigint[])", (list(restored),))
+    return list(restored.values())
 
 
 def _has_money(rows: WorkingSet, boleto: Boleto) -> bool:

@@ -16,7 +16,7 @@ DAYS_APART = timedelta(days=5)
 # How far a merchant may have moved the due date of an unpaid boleto.
 MOST_BROUGHT_FORWARD = timedelta(weeks=5)
 MOST_POSTPONED = timedelta(days=185)
-MOST_CHANGED = timedelta(days=366)  # Where the bank says so. Any further, and the number may be an old boleto's.
+CHANGED_BY_DAYS = range(-92, 367)  # Where the bank says so. Any further, and the number may be another boleto's.
 
 FEWEST_DIGITS = 7  # With a digit more or less, a shorter number may well be another boleto's.
 
@@ -74,15 +74,27 @@ def named_charge(boletos: BoletoIndex, source: str, keys: Keys) -> NamedCharge |
 
 
 def match_change(boletos: BoletoIndex, source: str, keys: Keys) -> Boleto | None:
-    """The unpaid boleto whose due date or face value the bank changed: its number, and one fact that did not change."""
-    named = boletos.named_charges.get((source, keys.reference))
-    for boleto in boletos.with_number(source, keys.nosso_numero):
-        if boleto.charge_id and boleto.status == "pendente" and boleto.parcela == keys.parcela:
-            same_terms = boleto.valor == keys.valor or boleto.data_vencimento == keys.data_vencimento
-            is_near = abs((keys.data_vencimento or date.min) - (boleto.data_vencimento or date.min)) <= MOST_CHANGED
-            if boleto.charge_id in named if named else same_terms and is_near:
-                return boleto
-    return None
+    """The boleto whose due date or face value the bank changed: its number, and one fact that did not change.
+
+    Banks reuse numbers, so of all that have it, paid or held too, only the one due nearest to the stated day will do.
+    """
+    named, due = boletos.named_charges.get((source, keys.reference)), keys.data_vencimento
+
+    def moved_by(boleto: Boleto) -> timedelta:
+        return due - boleto.data_vencimento if due and boleto.data_vencimento else timedelta()
+
+    possible = [boleto for boleto in boletos.with_number(source, keys.nosso_numero) if boleto.parcela == keys.parcela]
+    if named:
+        possible = [boleto for boleto in possible if boleto.charge_id in named]
+    else:
+        possible = [
+            boleto
+            for boleto in possible
+            if (boleto.valor == keys.valor or boleto.data_vencimento == due)
+            and moved_by(boleto).days in CHANGED_BY_DAYS
+        ]
+    nearest = min(possible, key=lambda boleto: (abs(moved_by(boleto)), boleto.status != "pendente"), default=None)
+    return nearest if nearest and nearest.charge_id else None
 
 
 def orphan_by_external_id(boletos: BoletoIndex, source: str, keys: Keys) -> Boleto | None:

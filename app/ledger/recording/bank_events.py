@@ -16,7 +16,7 @@ from app.ledger.recording.working_set import BoletoChange, WorkingSet
 from app.ledger.reviews import NewReview, doubt_key, update_reviews
 from app.sources.reports import BankEvent
 
-_CHANGES = {"due_changed": "data_vencimento", "valor_changed": "valor"}
+CHANGES = {"due_changed": "data_vencimento", "valor_changed": "valor"}
 _REJECTIONS = {
     "rejected": "Sem registro, ele não pode ser pago: corrija-o e envie-o de novo ao banco.",
     "instruction_rejected": "O que foi pedido ao banco não foi feito.",
@@ -56,16 +56,25 @@ _FOLLOW_FACE_VALUE = Statement(
       and (select true from allocations where charge_id = c.id and valor > 0 limit 1) is null
     """,
 )
+_OF_BOLETOS = """
+    select source, key from bank_events e
+    where boleto_id = any(:ids::bigint[]) and kind in ('rejected', 'instruction_rejected')
+"""
+_REJECTIONS_OF = Statement("rejections_of_boletos", _OF_BOLETOS)
 # A rejected boleto that was paid, or that the bank has since registered, needs nobody.
 _PAST_REJECTIONS = Statement(
     "past_rejections",
-    """
-    select source, key from bank_events e
-    where boleto_id = any(:ids::bigint[]) and kind in ('rejected', 'instruction_rejected')
+    f"""
+    {_OF_BOLETOS}
       and ((select status <> 'pendente' from boletos where id = e.boleto_id)
            or (select e.kind = 'rejected' from bank_events
                where boleto_id = e.boleto_id and kind = 'registered' and (day, id) > (e.day, e.id) limit 1))
     """,
+)
+_REOPEN = Statement(
+    "reopen_rejection",
+    "update reviews set closed_at = null, closed_by = null, resolution = null"
+    " where key = :key and closed_by = 'liquida'",
 )
 _NAME_CHARGE = Statement("name_reviews_charge", "update reviews set charge_id = :charge_id where key = :key")
 
@@ -92,7 +101,7 @@ def record_event(rows: WorkingSet, source: str, event: BankEvent, start_day: dat
 def attach_waiting(written: Sequence[Boleto]) -> Iterator[WorkingSet]:
     """The bank may speak of a boleto before it is loaded. The caller saves what this yields."""
     numbers = [strip_zeros(boleto.nosso_numero) for boleto in written if boleto.nosso_numero]
-    references = [boleto.charge_reference for boleto in written if not boleto.nosso_numero]
+    references = [boleto.charge_reference for boleto in written]
     found = _WAITING.rows(numbers=numbers, references=references) if written else []
     for source, its in groupby(found, itemgetter(0)):
         events = [BankEvent(**dict(zip(_COLUMNS, values, strict=True))) for _, *values in its]
@@ -124,11 +133,19 @@ def write(rows: WorkingSet, paid_by_file: Sequence[int | None]) -> None:
         update_reviews({doubt_key(*rejection): ZERO for rejection in _PAST_REJECTIONS.rows(ids=ids)})
 
 
+def reopen_rejections(boleto_ids: Sequence[int]) -> None:
+    """The payment or the registration that had answered them may have been undone."""
+    standing = set(_REJECTIONS_OF.rows(ids=list(boleto_ids))) - set(_PAST_REJECTIONS.rows(ids=list(boleto_ids)))
+    for rejection in standing:
+        _REOPEN.run(key=doubt_key(*rejection))
+
+
 def _apply(rows: WorkingSet, source: str, event: BankEvent) -> Boleto | None:
     found = reported.match(rows.boletos, source, event, event.day)
     boleto = None if found.conflict else found.boleto
-    if field := _CHANGES.get(event.kind):
-        boleto = boleto or reported.match_change(rows.boletos, source, event)
+    if field := CHANGES.get(event.kind):
+        if rows.boletos.with_number(source, event.nosso_numero):
+            boleto = reported.match_change(rows.boletos, source, event)
         # Files may be imported in any order.
         is_last_word = boleto and not _HAS_LATER.row(id=boleto.id, kind=event.kind, day=event.day)
         if boleto and is_last_word and boleto.status == "pendente" and (value := getattr(event, field)):

@@ -102,6 +102,8 @@ def _rematch(rows: WorkingSet, orphan: Boleto) -> None:
             learn_keys(rows, found.boleto, stated)
     elif found.charge_id:
         rows.boletos.change(orphan, charge_id=found.charge_id)
+    if first.file_key:
+        rows.note_changes(first.file_key, found.boleto or orphan)
     for payment in rows.of_boleto(orphan):
         payment.boleto_id = (found.boleto or orphan).id
         rows.index(payment)

@@ -125,3 +125,34 @@ def test_the_templates_example_is_a_good_row_that_is_not_imported():
     assert counts(load(blank_sheet())) == (0, 0, 0, [])
     imported = load(as_csv([header, ["A-1", *example[1:]]]))
     assert (counts(imported), imported["warnings"], owed()) == ((1, 0, 0, []), [], {"A-1/1": "1234.56"})
+
+
+@pytest.mark.parametrize("whole", ["Valor", "Valor da fatura"])
+def test_beside_an_instalment_column_the_instalments_own_amount_is_owed(whole):
+    header = ["Fatura", "Parcela", whole, "Valor da parcela", "Vencimento", "Código do cliente", "Cliente"]
+
+    load(as_csv([header, ["F", "1/3", "300,00", "100,00", "04/01/2027", "7", "Ana"]]))
+
+    assert owed() == {"F/1": "100.00"}
+
+
+def test_whether_nome_is_the_payer_or_the_pupil_is_asked_and_the_other_columns_follow_the_answer():
+    header = [
+        "Fatura",
+        "Valor",
+        "Vencimento",
+        "Nome",
+        "CPF",
+        "E-mail",
+        "Responsável",
+        "CPF do resp.",
+        "E-mail do resp.",
+    ]
+    pupil, payer = ["Lia", "123.456.789-09", "lia@example.com"], ["Ana", "987.654.321-00", "ana@example.com"]
+    data = as_csv([header, ["F", "10,00", "04/01/2027", *pupil, *payer]])
+
+    with pytest.raises(UnknownColumns, match="Nome.*Responsável"):
+        load(data)
+    load(data, mapping=SheetMapping({"Responsável": "customer_name"}))
+
+    assert sql("select name, document, email from customers") == [("Ana", "98765432100", "ana@example.com")]

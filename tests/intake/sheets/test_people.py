@@ -162,3 +162,18 @@ def test_a_printed_number_is_stored_as_the_banks_file_gives_it_or_draws_a_warnin
 
     assert numbers() == {"INV-1": ["2"], "INV-2": ["19/00000000003-8"]}
     assert list(warnings_of(imported)) == [3]
+
+
+@pytest.mark.parametrize(("stored", "stated", "refused"), [(ANA, "", 1), ("", BRUNO, 1), ("", "", 0)])
+def test_a_code_with_another_name_and_address_is_never_taken_over_in_silence(stored, stated, refused):
+    run(row(1, customer_reference="77", customer_name="Ana Lima", customer_document=stored))
+
+    imported = run(row(2, customer_reference="77", customer_name="Bruno Lima", customer_document=stated))
+
+    assert (imported["refused"], len(imported["warnings"])) == (refused, 1 - refused)
+
+
+def test_while_a_sources_bank_is_unknown_a_long_number_goes_by_its_rows_bank_or_draws_a_warning():
+    imported = run(row(1, nosso_numero="109000000813", banco="Itaú"), row(2, nosso_numero="109000000821", banco=""))
+
+    assert (numbers()["INV-1"], list(warnings_of(imported))) == (["81"], [3])

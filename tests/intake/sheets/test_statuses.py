@@ -3,8 +3,9 @@
 import pytest
 
 from app.intake.sheets import SheetMapping
+from app.ledger.corrections.charges import reopen
 from tests.support import scalar, sql
-from tests.support.ledger import charge, day, figures, hear, line, reviews, settle_all, type_in, void
+from tests.support.ledger import ANA, NOTE, charge, day, figures, hear, line, reviews, settle_all, type_in, void
 from tests.support.sheets import counts, errors_of, numbers, owed, row, run, warnings_of
 
 pytestmark = pytest.mark.usefixtures("email_on", "broker")
@@ -121,4 +122,36 @@ def test_one_cancelled_boleto_does_not_cancel_a_charge_that_has_another():
     loaded(said("Cancelado"), said("Aberto", **other))
 
     assert "outro boleto" in warnings_of(loaded(said("Cancelado")))[2]
+    assert list(owed()) == ["INV-1"]
+
+
+@pytest.mark.parametrize("loaded_before", [True, False])
+def test_a_cancelled_boleto_does_not_set_the_amount_of_the_one_that_replaces_it(loaded_before):
+    if loaded_before:
+        loaded(said("Aberto"))
+
+    imported = loaded(said("Cancelado"), said("Aberto", valor="450,00", external_id="bol_2", nosso_numero="2"))
+
+    assert owed() == {"INV-1": "450.00"}
+    assert (imported["totals"]["open"], imported["totals"]["cancelled"]) == ("450.00", "100.00")
+
+
+def test_a_paid_row_does_not_settle_a_larger_open_one():
+    rest = said("Aberto", valor="940,00", external_id="bol_2", nosso_numero="2")
+
+    assert "dívidas diferentes" in errors_of(loaded(said("Pago", valor="60,00"), rest))[2]
+
+
+def test_a_paid_row_that_brought_far_less_draws_a_warning():
+    assert "só R$ 10,00" in warnings_of(loaded(said("Pago", **{"valor pago": "10,00"})))[2]
+
+
+@pytest.mark.parametrize(
+    ("word", "take_back"), [("Paga", lambda: void(1)), ("Cancelada", lambda: reopen(ANA, "INV-1", NOTE))]
+)
+def test_the_same_sheet_does_not_undo_a_persons_correction(word, take_back):
+    loaded(said(word))
+    take_back()
+
+    assert "já desfez" in warnings_of(loaded(said(word)))[2]
     assert list(owed()) == ["INV-1"]
