@@ -58,7 +58,7 @@ def import_(
             )
     except UnknownColumns as error:
         titles = ", ".join(column["title"] for column in error.columns)
-        raise InvalidInput(f"{error} Say which is which with --column TITLE=FIELD. The titles are: {titles}.") from None
+        raise InvalidInput(f"{error} Diga qual é qual com --column TÍTULO=CAMPO. Os títulos são: {titles}.") from None
     if json:
         output.print_json(imported)
     else:
@@ -81,7 +81,8 @@ def template(file: Annotated[Path, typer.Argument(help="Such as cobrancas.xlsx."
 def _print_imported(imported: "SheetImported", dry_run: bool) -> None:
     if changes := imported["changes"]:
         output.print_table(
-            ("row", "reference", "of", "field", "old", "new"), (list(each.values()) for each in changes[:CHANGES_SHOWN])
+            ("row", "reference", "customer", "of", "field", "old", "new"),
+            (list(each.values()) for each in changes[:CHANGES_SHOWN]),
         )
         print("There are more changes: --json lists them.\n" if changes[CHANGES_SHOWN:] else "")
     for label, causes in (("Aviso", imported["warning_causes"]), ("Erro", imported["error_causes"])):
@@ -90,9 +91,9 @@ def _print_imported(imported: "SheetImported", dry_run: bool) -> None:
             where = f"linha {rows}" if cause["count"] == 1 else f"{cause['count']} linhas ({rows}), como esta"
             output.print_text(f"{label}, {where}: {cause['message']}")
     if None in imported["statuses"].values():
-        print("Say what a status means with --status WORD=open, paid or cancelled.")
+        print("Diga o que é cada situação com --status PALAVRA=open, paid ou cancelled.")
     if None in imported["accounts"].values():
-        print("Say whose an account is with --account TEXT=SOURCE.")
+        print("Diga de qual fonte é cada conta com --account TEXTO=FONTE.")
     total, *parts = imported["totals"].items()
     shown = ", ".join(f"{name} {valor}" for name, valor in parts if valor != "0.00")
     print(f"Amounts in the sheet: {total[1]}{f' ({shown})' if shown else ''}.")

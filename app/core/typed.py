@@ -63,8 +63,10 @@ def read_money_or_zero(text: str) -> Decimal:
 
 def check_money(amount: Decimal) -> Decimal:
     """The amount with two places, if it is one that can be charged or paid. Raises InvalidInput."""
-    if not amount.is_finite() or not 0 < amount <= MAX_MONEY:
-        raise InvalidInput(f"O valor deve ser maior que zero e de no máximo {brl(MAX_MONEY)}.")
+    if not amount.is_finite() or amount > MAX_MONEY:
+        raise InvalidInput(f"O valor deve ser de no máximo {brl(MAX_MONEY)}.")
+    if amount <= 0:
+        raise InvalidInput("O valor deve ser maior que zero.")
     if (cents := amount.quantize(CENT)) != amount:
         raise InvalidInput(f"{quote(f'{amount:f}'.replace('.', ','))} tem frações de centavo: arredonde o valor.")
     return cents

@@ -86,7 +86,7 @@ def other_open_charges(charge: Row) -> list[Row]:
 def add_bank_events(boletos: list[Row]) -> None:
     """Give each its `bank_events`, oldest first, and its `bank_status`: the last of them that says how it stands."""
     events = select_rows(
-        "select boleto_id, kind, code, detail, day, tarifa, created_at from bank_events"
+        "select boleto_id, kind, code, detail, day, tarifa, valor, data_vencimento, created_at from bank_events"
         " where boleto_id = any(%(ids)s::bigint[]) order by day, id",
         ids=[boleto["id"] for boleto in boletos],
     )

@@ -39,6 +39,9 @@ _CHARGES = f"""
     ),
     hits as (
         select id, (reference <> %(text)s)::int as rank from charges where reference = any(%(references)s)
+        union (select id, 1 from charges where instalment_of is not null
+                 and ltrim(instalment_of, '0') = ltrim(%(text)s, '0')
+               order by id + 0 desc limit %(limit)s)
         union select charge_id, 1 from named
         union select a.charge_id, 1 from named join payments p on p.boleto_id = named.id
               join allocations a on a.payment_id = p.id and a.valor > 0

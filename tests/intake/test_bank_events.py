@@ -51,7 +51,7 @@ def test_a_rejection_shows_on_its_boleto_with_its_reason_and_someone_is_told(loa
     assert standing() == ("rejected", "entrada rejeitada: CEP inválido (48)")
     assert sql("select reason, charge_id from reviews where closed_at is null") == [("rejected", 1)]
     assert column("select type from events where not history") == ["revisao.aberta"]
-    assert "rejeitou 1" in imported["warnings"][0]
+    assert "Rejeições do banco: 1" in imported["warnings"][0]
 
 
 @pytest.mark.parametrize("code", ["02", "06"])

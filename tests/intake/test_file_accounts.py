@@ -10,7 +10,7 @@ from app.core.errors import Conflict, InvalidInput
 from app.intake.return_files import GivenFile, batch, import_return_files, list_files
 from app.sandbox.return_files import Title, cnab_400
 from tests.support import scalar
-from tests.support.ledger import charge, load
+from tests.support.ledger import charge, day, load
 from tests.support.return_files import bradesco, import_file, title
 
 pytestmark = pytest.mark.usefixtures("audited", "broker", "cnab_source")

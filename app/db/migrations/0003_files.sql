@@ -38,6 +38,7 @@ alter table return_files
     add is_whole  boolean,                  -- It has all the lines that its trailer counts.
     add result    jsonb,                    -- Its counts and totals.
     add undone_by text,                     -- Set as an undo begins.
+    add undo_note text,
     add undone_at timestamptz,              -- Set as it ends.
     drop constraint return_files_source_digest_key;
 create unique index return_files_standing on return_files (digest, source) where undone_at is null;

@@ -1,7 +1,7 @@
 """Imports one return file: all of it is checked first, and then its pages go through the one intake."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from decimal import Decimal
 from itertools import islice
@@ -11,8 +11,7 @@ from app.core.fields import MAX_MONEY
 from app.core.log import log
 from app.core.money import ZERO
 from app.db.connection import connection, db, take_turn, transaction
-from app.db.rows import Row
-from app.intake.accounts import read_accounts
+from app.intake.accounts import Account, read_accounts
 from app.intake.progress import Progress, unheard
 from app.intake.return_files import register
 from app.intake.return_files.owner import check_owner, find_source
@@ -42,6 +41,7 @@ def import_return_file(
     *,
     name: str,
     by: str,
+    source_of_unknown: str | None = None,
     bank: str | None = None,
     dry_run: bool = False,
     preview: Preview | None = None,
@@ -55,7 +55,9 @@ def import_return_file(
     previewed = preview.files
     name = "".join(filter(str.isprintable, name))[:200]
     progress("reading", 0)
-    file, source = _read(data, source, bank and bank.zfill(3), previewed)
+    bank, accounts = bank and bank.zfill(3), read_accounts(each for each in previewed if each["titles"])
+    source = source or find_source(data, bank, accounts, source_of_unknown)
+    file = _read(data, source, bank, accounts)
     facts = register.facts_of(file, source)
 
     with transaction():
@@ -104,16 +106,14 @@ def import_return_file(
     return imported
 
 
-def _read(data: BinaryIO, source: str | None, bank: str | None, previewed: list[Row]) -> tuple[ReturnFile, str]:
-    accounts = read_accounts(each for each in previewed if each["titles"])
-    config = registry.source(source := source or find_source(data, bank, accounts)).files
+def _read(data: BinaryIO, source: str, bank: str | None, accounts: Mapping[str, Account]) -> ReturnFile:
+    config = registry.source(source).files
     try:
-        file = read_return_file(data, bank or min(accounts[source].banks, default=None), paid_omits=config.paid_omits)
+        return read_return_file(data, bank or min(accounts[source].banks, default=None), paid_omits=config.paid_omits)
     except OtherBank:
         if not bank:  # It may be another source's, which is more to the point.
             check_owner(read_return_file(data), source, accounts)
         raise
-    return file, source
 
 
 class _Import:

@@ -10,7 +10,7 @@ from app.sources.cnab.reader import OtherBank, ReturnFile, read_heading, read_re
 from app.sources.registry import choose_source
 
 
-def find_source(data: BinaryIO, bank: str | None, accounts: Mapping[str, Account]) -> str:
+def find_source(data: BinaryIO, bank: str | None, accounts: Mapping[str, Account], otherwise: str | None) -> str:
     """The one with the file's account; else the only one of its bank, if that has no account yet."""
     if len(accounts) < 2:
         return choose_source(None)
@@ -18,6 +18,8 @@ def find_source(data: BinaryIO, bank: str | None, accounts: Mapping[str, Account
     of_bank = [account for account in accounts.values() if account.likely_bank == file.bank]
     owners = [account for account in accounts.values() if account.has(file.bank, file.account)]
     owners = owners or [account for account in of_bank if not (account.numbers and file.account)]
+    if len(owners) != 1 and otherwise:
+        return otherwise
     if len(owners) != 1:
         raise InvalidInput(
             f"Não se sabe de qual fonte é a {_describe_account(file)}. Escolha uma: {', '.join(accounts)}.",

@@ -19,10 +19,24 @@ LARGEST_ID = 2**63 - 1
 _FILES = """
     select id, source, name, bank, layout, account, company, file_date, sequence, titles, result -> 'counts' as counts,
            (result ->> 'valor')::numeric as valor, (result ->> 'tarifa')::numeric as tarifa, imported_by, created_at,
-           undone_by, undone_at,
+           undone_by, undone_at, undo_note,
            case when undone_at is not null then 'undone' when undone_by is not null then 'partly_undone'
                 when finished_at is null then 'partly_imported' else 'imported' end as status
     from return_files
+"""
+_LINES = """
+    select p.id as payment_id, p.valor_pago, coalesce(p.data_pagamento, e.day) as day, e.kind, e.detail,
+           coalesce(p.tarifa, e.tarifa) as tarifa, coalesce(e.nosso_numero, b.nosso_numero) as nosso_numero,
+           c.id as charge_id, c.reference, u.name as customer_name
+    from (select key from return_file_lines where file_id = %(id)s order by key limit %(limit)s) line
+    left join payments p on p.file_key = line.key and p.source = %(source)s
+    left join bank_events e on e.key = line.key and e.source = %(source)s
+    left join boletos b on b.id = coalesce(p.boleto_id, e.boleto_id)
+    left join charges c on c.id = coalesce(
+        (select charge_id from allocations where payment_id = p.id and valor > 0 order by valor desc limit 1),
+        b.charge_id)
+    left join customers u on u.id = c.customer_id
+    where coalesce(p.id, e.id) is not null order by p.id, e.id
 """
 _OF_SOURCE = "source = coalesce(%(source)s, source)"
 _FACTS = ("bank", "layout", "account", "company", "file_date", "sequence", "titles", "is_whole")
@@ -76,6 +90,12 @@ def find_file(file: str | BinaryIO, source: str | None) -> Row:
     if len(found) > 1:
         raise InvalidInput(f"Há mais de um: informe o id, que é {' ou '.join(str(each['id']) for each in found)}.")
     return found[0]
+
+
+def lines_of(file: Row, limit: int) -> list[Row]:
+    """Some of its payments and other events, each with its charge and payer as they are now."""
+    with connection():
+        return select_rows(_LINES, id=file["id"], source=file["source"], limit=limit)
 
 
 def facts_of(file: ReturnFile, source: str) -> Row:

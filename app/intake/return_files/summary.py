@@ -163,9 +163,7 @@ class Tally:
     def warnings(self) -> list[str]:
         warnings = []
         if rejected := sum(len(titles.lines) for key, titles in self._groups.items() if key[2].endswith("rejected")):
-            warnings.append(
-                f"O banco rejeitou {rejected} boleto(s) ou instrução(ões): os em aberto vão para a revisão."
-            )
+            warnings.append(f"Rejeições do banco: {rejected}. As de boletos em aberto vão para Revisões.")
         if monthly := self.fees("monthly_fee"):
             warnings.append(
                 f"{brl(monthly)} das tarifas são totais mensais, que podem repetir outras já informadas: "
@@ -177,7 +175,8 @@ class Tally:
 def sentence(imported: FileImported) -> str:
     company = f" ({imported['company']})" if imported["company"] else ""
     account = f"conta {imported['account'] or 'em branco'}{company}"
-    parts = [f"{bank_name(imported['bank'])}, CNAB {imported['layout']}, {account}, {imported['titles']} título(s)."]
+    titles = "1 título" if imported["titles"] == 1 else f"{imported['titles']} títulos"
+    parts = [f"{bank_name(imported['bank'])}, CNAB {imported['layout']}, {account}, {titles}."]
     if imported["is_new_account"]:
         parts.append(f"É o primeiro arquivo da fonte {imported['source']}, que passa a ser desta conta.")
     if imported["adds_fees"]:

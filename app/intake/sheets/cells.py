@@ -136,6 +136,13 @@ def identifier(cell: Cell) -> str:
     return str(text)
 
 
+def code(cell: Cell) -> str:
+    """A charge's or a customer's. Zero would make one of all the rows that have it."""
+    if cell == 0:
+        raise InvalidInput("A célula vale zero. Se é uma fórmula, salve a planilha como XLSX ou CSV, e não como XLS.")
+    return identifier(cell)
+
+
 def name(cell: Cell) -> str:
     return _text(" ".join(cell.split())) if isinstance(cell, str) else identifier(cell)
 

@@ -126,8 +126,7 @@ class Header:
             taken = {position for positions in columns.values() for position in positions}
             if field not in columns and (free := [claim for claim in claims[field] if claim[1] not in taken]):
                 columns[field] = self._best(field, free, columns)
-        unread = [IGNORED] if "status" in columns else [IGNORED, "data_pagamento", "valor_pago"]
-        return {field: positions for field, positions in columns.items() if field not in unread}
+        return {field: positions for field, positions in columns.items() if field != IGNORED}
 
     def _best(self, field: str, claims: list[tuple[int, int]], columns: Mapping[str, list[int]]) -> list[int]:
         """Beside "Parcela", "Valor da parcela" is the amount; beside "Responsável", "CPF do responsável" the CPF."""
@@ -148,6 +147,7 @@ class Header:
     def problem(self) -> str | None:
         if missing := self.missing():
             names = ", ".join(f"{field} ({LABELS[field]})" for field in missing)
+            names += " ou customer_document (CPF ou CNPJ)" * ("customer_reference" in missing)
             return f"Faltam colunas no cabeçalho da linha {self.number}: {names}."
         for field, (first, *others) in self.columns.items():
             if others and field not in MAY_REPEAT:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ from app.intake.sheets.workbook import Cell
 
 MOST_WORDS = 1000  # Different texts in a column of statuses or accounts.
 
-_TOTAL = re.compile(r"(?:(?:sub-?|valor )?tota(?:l|is)|soma)(?: [^0-9:]*)?(?::.*)?", re.IGNORECASE)
+_TOTAL = re.compile(r"(?:(?:sub-?|valor )?tota(?:l|is)|soma|qtde?\.?|quantidade)(?: [^0-9:]*)?(?::.*)?", re.IGNORECASE)
 _FIGURE = re.compile(r"(?:R\$ ?)?[0-9][0-9.,]*(?: [^\W\d]+(?:\(s\))?)?")  # A sum, or a count such as "3 títulos".
 _REST_OF_AMOUNT = re.compile(r"[0-9]{1,2}|[0-9]{3}(?:\.[0-9]{2})?")
 _IDENTITY = ("reference", "customer_reference", "customer_name", "customer_document", "nosso_numero", "external_id")
@@ -58,24 +59,28 @@ Reader = tuple[str, int, Callable[[Cell], object]]
 
 
 class LineReader:
-    def __init__(self, table: Table, mapping: SheetMapping, source: str | None) -> None:
+    def __init__(
+        self, table: Table, mapping: SheetMapping, source: str | None, warn: Callable[[int, list[str]], None]
+    ) -> None:
+        self._warn = warn
         self.statuses: dict[str, str | None] = {}
         self.sources: dict[str, str | None] = {}
         """These two have each text of their column, with its meaning if that is known."""
         self._header, self._is_split_at_commas = table.header, table.is_split_at_commas
         self._said, self._row_sources = mapping.statuses, RowSources(source, mapping.accounts)
+        self._today = str(today())
         self._day_orders: Counter[cells.DayOrder | None] = Counter()
 
         remember = lru_cache(maxsize=4096, typed=True)  # Amounts and days repeat all through a sheet.
         money, day = remember(lambda cell: str(cells.money(cell))), remember(lambda cell: str(cells.day(cell)))
         self._day_order = remember(self._note_day_order)
         self._readers = self._at_their_columns(
-            reference=cells.identifier,
+            reference=cells.code,
             instalment=remember(cells.instalment),
             valor=money,
             data_vencimento=day,
             description=remember(cells.description),
-            customer_reference=cells.identifier,
+            customer_reference=cells.code,
             customer_name=cells.name,
             customer_email=cells.emails,
             customer_document=remember(cells.document),
@@ -87,7 +92,7 @@ class LineReader:
         self._of_paid_rows = self._at_their_columns(valor_pago=remember(cells.money_paid), data_pagamento=day)
         self._due, self._paid_on = (
             table.header.columns["data_vencimento"][0],
-            table.header.columns.get("data_pagamento"),
+            table.header.columns.get("data_pagamento", []),
         )
 
     @property
@@ -111,15 +116,18 @@ class LineReader:
         problems = self._read_cells(row, self._readers, values)
         if "data_vencimento" not in values and self._is_layout(row[:width], has_valor="valor" in values):
             return None
+        if problems and _is_a_heading(row):
+            self._warn(number, ["Tem só um texto, como um título ou um rodapé, e foi ignorada."])
+            return None
         if values.get("reference") == EXAMPLE_REFERENCE:
             return None
         either_order = self._day_order(row[self._due]) == "either"
-        if values.get("status") == "paid":
-            problems += self._read_cells(row, self._of_paid_rows, values)
-            either_order |= bool(self._paid_on and self._day_order(row[self._paid_on[0]]) == "either")
-            if values.get("data_pagamento", "") > str(today()):
-                problems.append("A data de pagamento ainda não chegou.")
-        problems += self._complete_customer(values, problems) + self._complete_boleto(values)
+        if self._of_paid_rows:
+            problems += self._read_payment(row, values)
+            either_order |= "data_pagamento" in values and self._day_order(row[self._paid_on[0]]) == "either"
+        problems += self._complete_customer(values, problems)
+        if "account" in values or not problems:
+            problems += self._complete_boleto(values)
         return Line(number, **values, either_order=either_order, error="\n".join(problems) or None)
 
     def _at_their_columns(self, **readers: Callable[[Cell], object]) -> list[Reader]:
@@ -141,6 +149,21 @@ class LineReader:
                 problems.append(f"Coluna {self._header.label(position)}: {error}")
         return problems
 
+    def _read_payment(self, row: list[Cell], values: dict[str, Any]) -> list[str]:
+        """With no column of statuses, a day of payment says that the row is paid, unless its amount falls short."""
+        paid: dict[str, Any] = {}
+        problems = self._read_cells(row, self._of_paid_rows, paid)
+        is_past = paid.get("data_pagamento", "") <= self._today
+        if "status" not in self._header.columns and "data_pagamento" in paid and is_past:
+            falls_short = Decimal(paid.get("valor_pago") or "Infinity") < Decimal(values.get("valor", 0))
+            values["status"] = "open" if falls_short else "paid"
+        if values.get("status") == "paid":
+            values |= paid
+            return problems if is_past else ["A data de pagamento ainda não chegou."]
+        if any(paid.values()) and values.get("status") != "cancelled":
+            values["warning"] = "Tem data ou valor de pagamento, mas não consta como paga: fica em aberto por inteiro."
+        return []
+
     def _complete_customer(self, values: dict[str, Any], problems: list[str]) -> list[str]:
         addresses = values.get("customer_email") or ()
         if len(addresses) > 1:
@@ -160,7 +183,8 @@ class LineReader:
             return [_unknown_source(text)]
         values["source"] = source
         if printed := values.get("nosso_numero"):
-            values["nosso_numero"], values["warning"] = self._row_sources.read_number(printed, source, text)
+            values["nosso_numero"], doubt = self._row_sources.read_number(printed, source, text)
+            values["warning"] = doubt or values.get("warning")
         return []
 
     def _status(self, cell: Cell) -> str:
@@ -195,6 +219,12 @@ class LineReader:
         if not all(_FIGURE.fullmatch(texts[position]) for position in figures):
             return False
         return len(identity.intersection(figures)) <= has_label and (has_label or has_valor)
+
+
+def _is_a_heading(row: list[Cell]) -> bool:
+    """Such as "Turma: 1º ano" or "Emitido por Maria". A code that stands alone is a row that was left unfinished."""
+    texts = [text for cell in row if (text := str(cell).strip())]
+    return len(texts) == 1 and " " in texts[0]
 
 
 def _joined(field: str, first: Any, second: Any) -> Any:

@@ -51,7 +51,7 @@ def import_sheet(
             source = choose_source(source)
         if unknown := ", ".join(map(header.label, header.unknown())):
             summary.warnings.add(header.number, [f"Colunas ignoradas: {unknown}."])
-        reader = LineReader(table, mappings.of(header.cells), source)
+        reader = LineReader(table, mappings.of(header.cells), source, summary.warnings.add)
         _read(table, reader, sheet, progress)
 
         for done, page in sheet.pages():

@@ -25,6 +25,10 @@ class SheetMapping:
     accounts: dict[str, str] = field(default_factory=dict)
     """By a text of the account column: a source's name."""
 
+    def __post_init__(self) -> None:
+        _check("column", self.columns, [*LABELS, IGNORED])
+        _check("status", self.statuses, get_args(RowStatus))
+
     @classmethod
     def from_pairs(cls, columns: Sequence[str], statuses: Sequence[str], accounts: Sequence[str]) -> Self:
         """From texts such as "Título=reference"."""
@@ -42,8 +46,6 @@ class Mappings:
     """Those that are remembered, and the one given with this import, which wins."""
 
     def __init__(self, given: SheetMapping) -> None:
-        _check("column", given.columns, [*LABELS, IGNORED])
-        _check("status", given.statuses, get_args(RowStatus))
         self._given = given
         self._by_keys = SheetMapping(
             {title_key(title): name for title, name in given.columns.items()},

@@ -38,6 +38,7 @@ class Cause(TypedDict):
 class RowChange(TypedDict):
     row: int
     reference: str
+    customer: str
     of: str
     """One of "customer", "charge" and "boleto"."""
     field: str
@@ -124,7 +125,13 @@ class Summary:
             if outcome.changes and len(self._changes) < MOST_LISTED:
                 self._changes += [
                     RowChange(
-                        row=number, reference=outcome.reference, of=of, field=name, old=_text(old), new=_text(new)
+                        row=number,
+                        reference=outcome.reference,
+                        customer=row.customer.name,
+                        of=of,
+                        field=name,
+                        old=_text(old),
+                        new=_text(new),
                     )
                     for of, name, old, new in outcome.changes
                 ]

@@ -31,6 +31,7 @@ MOST_COLUMNS_SHOWN = 300
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _DELIMITERS = ";,\t|"
 _DELIMITER_HINT = re.compile(r'"?sep=.{1,3}?[\r\n]*', re.IGNORECASE)
+_RETURN_FILE = re.compile(r"02retorno|[0-9]{3}00000 ")
 _ENCODING = "windows-1252"
 
 
@@ -169,6 +170,8 @@ def _splittings(file: BinaryIO) -> list[Reading]:
     """The right one is that which yields a header."""
     with open_text(file, _ENCODING) as text:
         start = text.read(2048).lstrip().lower()
+    if _RETURN_FILE.match(start):
+        raise InvalidInput("Este é um arquivo de retorno do banco, e não uma planilha: importe-o como retorno.")
     if start.startswith("%pdf"):
         raise InvalidInput("Este arquivo é um PDF. Exporte o relatório como XLSX ou CSV.")
     if start.startswith("mime-version") or (start.startswith("<") and "<workbook" in start):

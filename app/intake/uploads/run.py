@@ -84,7 +84,15 @@ def _import(upload: Row, progress: Progress) -> object:
     by, dry_run = upload["created_by"], upload["dry_run"]
     files = [GivenFile(name, partial(open_file, upload["id"], number)) for number, name in enumerate(upload["names"])]
     if upload["kind"] == "return_files":
-        return import_return_files(files, options.source, by=by, bank=options.bank, dry_run=dry_run, progress=progress)
+        return import_return_files(
+            files,
+            options.source,
+            by=by,
+            source_of_unknown=options.source_of_unknown,
+            bank=options.bank,
+            dry_run=dry_run,
+            progress=progress,
+        )
     with files[0].open() as file, tempfile.TemporaryFile() as refused:
         imported = import_sheet(
             file,
@@ -125,8 +133,8 @@ def _finish(upload: Row, result: object, error: InvalidInput | None = None) -> N
     status = "refused" if error else "done"
     with connection():
         db.execute_sql(
-            "update uploads set status = %s, result = %s, error = %s, error_field = %s, updated_at = now()"
-            " where id = %s and version = %s",
+            "update uploads set status = %s, result = %s, error = %s, error_field = %s, stage = null, percent = null,"
+            " updated_at = now() where id = %s and version = %s",
             (
                 status,
                 jsontext.dumps(result),

@@ -37,6 +37,8 @@ class Options:
     bank: str | None = None
     same_reference: SameReference | None = None
     mapping: SheetMapping = field(default_factory=SheetMapping)
+    source_of_unknown: str | None = None
+    """Of the return files whose account is no source's yet."""
 
 
 def options_of(upload: Row) -> Options:
@@ -71,9 +73,9 @@ def latest_uploads(limit: int) -> list[Row]:
 
 
 def preview_again(upload_id: int, version: int, options: Options, *, by: str) -> None:
-    if options.source:
-        registry.choose_source(options.source)
-    _run_again(upload_id, version, "status in ('done', 'refused')", by=by, dry_run=True, options=options)
+    for source in filter(None, (options.source, options.source_of_unknown)):
+        registry.source(source)
+    _run_again(upload_id, version, "status in ('done', 'refused') and dry_run", by=by, dry_run=True, options=options)
 
 
 def import_previewed(upload_id: int, version: int, *, by: str) -> None:

@@ -20,7 +20,7 @@ from app.ledger.recording.payments import HELD, Payment
 from app.ledger.recording.save import save
 from app.ledger.recording.working_set import WorkingSet
 
-LARGE_DISCOUNT = Decimal("0.2")
+LARGE_DIFFERENCE = Decimal("0.2")
 
 CANCELLED = Change("charge", "status", "pending", "cancelled")
 """Among a row's changes, this one is left to the importer: cancelling a stored charge is a correction."""
@@ -66,7 +66,7 @@ class RowStatuses:
             self._pay(charge, paid)
         elif is_cancelled:
             self._cancel(charge, rows)
-        elif charge.is_paid_by_sheet and any(row.said.status == "open" for row in rows):
+        elif charge.paid_by_sheet and any(row.said.status == "open" for row in rows):
             rows[0].warnings.append("Outra planilha deu esta cobrança como paga. Se não foi, anule o pagamento dela.")
 
     def record_payments(self, by: str) -> None:
@@ -99,15 +99,23 @@ class RowStatuses:
     def _pay(self, charge: ChargeRow, row: PageRow) -> None:
         assert row.boleto
         if charge.is_fixed:
-            if charge.status == "pending" and not charge.is_paid_by_sheet:
+            if charge.status == "pending" and not charge.paid_by_sheet:
                 row.warnings.append("Esta cobrança já tem um pagamento, que ainda não a quitou. Nada mais foi lançado.")
+            elif charge.paid_by_sheet and row.said.valor_pago not in (None, charge.paid_by_sheet):
+                row.warnings.append(
+                    f"Outra planilha deu esta cobrança como paga com {brl(charge.paid_by_sheet)}, e assim continua. "
+                    "Para corrigir, anule esse pagamento e registre o certo."
+                )
         elif row.boleto.status == "pendente" or row.boleto in self._stored.new:
             self._stored.change_boleto(row.boleto, status="recebido")
             self._paid.append((row.said, charge, row.boleto))
             if row.said.data_pagamento is None:
                 row.warnings.append("Paga, mas sem data de pagamento: no relatório conta no vencimento, ou hoje.")
-            if (valor := row.said.valor_pago or charge.valor) < charge.valor * (1 - LARGE_DISCOUNT):
-                row.warnings.append(f"Paga com só {brl(valor)}: o resto de {brl(charge.valor)} conta como desconto.")
+            if abs((valor := row.said.valor_pago or charge.valor) - charge.valor) > charge.valor * LARGE_DIFFERENCE:
+                row.warnings.append(
+                    f"Paga com {brl(valor)}, longe do seu valor de {brl(charge.valor)}. "
+                    "A diferença conta como juros ou desconto: confira."
+                )
             if charge not in self._stored.new:
                 row.note(Change("charge", "status", "pending", "paid"))
         else:

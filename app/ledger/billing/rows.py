@@ -37,8 +37,8 @@ class ChargeRow:
     status: ChargeStatus = "pending"
     is_fixed: bool = False
     """It has money on it, or an agreement replaced it."""
-    is_paid_by_sheet: bool = False
-    """Only a sheet says that it has."""
+    paid_by_sheet: Decimal | None = None
+    """How much, if only a sheet says that it has."""
 
 
 class Owner(NamedTuple):
@@ -64,10 +64,11 @@ _CHARGES = Statement(
     "stored_charges",
     """
     select id, reference, customer_id, valor, tipo, description, instalment_of, instalment, status,
-           by_sheet is not null or replaced_by is not null, by_sheet is true
+           has_money is true or replaced_by is not null, by_sheet
     from charges c left join lateral (
-        select (select paid_by is not null and api_key is null and file_key is null from payments where id = payment_id)
-        from allocations where charge_id = c.id and valor > 0 limit 1) money (by_sheet) on true
+        select true, (select valor_pago from payments
+                      where id = payment_id and (paid_by is not null and coalesce(api_key, file_key) is null) is true)
+        from allocations where charge_id = c.id and valor > 0 limit 1) money (has_money, by_sheet) on true
     where id = any(array(
         select id from charges where reference = any(:references::text[])
         union all select id from charges where reference like '0%' and ltrim(reference, '0') = any(:stripped::text[])

@@ -99,8 +99,8 @@ def _undo_page(work: Correction, file_id: int, note: str) -> None:
     if keys := [line["key"] for line in lines if line["is_only_its"]]:
         _take_back(work, file, keys, note)
     db.execute_sql(
-        "update return_files set undone_by = %s, undone_at = case when %s then now() end where id = %s",
-        (work.caller.name, len(lines) < PAGE, file_id),
+        "update return_files set undone_by = %s, undo_note = %s, undone_at = case when %s then now() end where id = %s",
+        (work.caller.name, note, len(lines) < PAGE, file_id),
     )
     if len(lines) < PAGE:
         work.log("return_file.undo", f"source:{file['source']}", note, file=file["name"], file_id=file_id)

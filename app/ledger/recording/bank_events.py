@@ -83,7 +83,7 @@ def record_event(rows: WorkingSet, source: str, event: BankEvent, start_day: dat
     event = reported.known_spelling(rows.boletos, source, event)
     boleto = _apply(rows, source, event)
     if event.kind in _REJECTIONS and not (boleto and (boleto.status != "pendente" or boleto.charge_cancelled)):
-        detail = f"O banco informa, para o nosso número {event.nosso_numero or 'em branco'}: {event.detail}."
+        detail = f"Boleto de nosso número {event.nosso_numero or 'em branco'}, com {event.detail}."
         rows.ask(
             NewReview(
                 key=doubt_key(source, event.key),

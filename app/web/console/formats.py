@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -13,7 +13,7 @@ from stdnum.br import cnpj, cpf
 
 from app.core import jsontext
 from app.core.clock import now
-from app.core.money import brl, reais
+from app.core.money import ZERO, brl, reais
 from app.core.settings import settings
 from app.intake.sheets.header import LABELS
 from app.ledger.recording.sources import NO_SOURCE
@@ -28,6 +28,10 @@ _FIELD_WITH_LABEL = re.compile(rf"\b(?:{'|'.join(LABELS)}) \(([^)]*)\)")
 
 def money(amount: Decimal | str | None) -> str:
     return ABSENT if amount is None else brl(Decimal(amount)).replace(" ", "\N{NO-BREAK SPACE}")
+
+
+def total(amounts: Iterable[str]) -> Decimal:
+    return sum(map(Decimal, amounts), ZERO)
 
 
 def typed(amount: Decimal | None) -> str:
@@ -130,6 +134,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
         money,
+        total,
         typed,
         number,
         counted,

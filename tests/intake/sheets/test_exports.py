@@ -82,7 +82,7 @@ def test_the_command_names_the_titles_and_takes_a_mapping(liquida, tmp_path):
     (tmp_path / "erp.csv").write_bytes(as_csv(STRANGE))
     options = [f"--column={title}={field}" for title, field in SAID.items()]
 
-    assert "--column TITLE=FIELD. The titles are: Chave, Quem" in liquida("import", "erp.csv").stderr
+    assert "--column TÍTULO=CAMPO. Os títulos são: Chave, Quem" in liquida("import", "erp.csv").stderr
     assert 'não tem a coluna "Nada"' in liquida("import", "erp.csv", *options, "--column", "Nada=status").stderr
     assert "use one of reference" in liquida("import", "erp.csv", "--column", "Chave=chave").stderr
     assert liquida("import", "erp.csv", *options).returncode == 0
@@ -151,7 +151,7 @@ def test_whether_nome_is_the_payer_or_the_pupil_is_asked_and_the_other_columns_f
     pupil, payer = ["Lia", "123.456.789-09", "lia@example.com"], ["Ana", "987.654.321-00", "ana@example.com"]
     data = as_csv([header, ["F", "10,00", "04/01/2027", *pupil, *payer]])
 
-    with pytest.raises(UnknownColumns, match="Nome.*Responsável"):
+    with pytest.raises(UnknownColumns, match=r"Nome.*Responsável"):
         load(data)
     load(data, mapping=SheetMapping({"Responsável": "customer_name"}))
 

@@ -81,6 +81,11 @@ def test_titles_gaps_repeated_headers_and_totals_are_passed_over_but_counted(sav
     assert list(errors(save([*cells, ["INV-3"]]))) == [9]
 
 
+def test_a_heading_among_the_rows_is_passed_over_with_a_warning():
+    imported = load(as_csv([CELLS[0], ["Turma: 1º ano A"], CELLS[1], ["", "Emitido por Maria"]]))
+    assert (imported["errors"], [warning["row"] for warning in imported["warnings"]]) == ([], [2, 4])
+
+
 @pytest.mark.parametrize("due", ["31/02/2027", ""])
 def test_a_customer_called_total_is_not_taken_for_a_total(due):
     cells = [
@@ -101,7 +106,9 @@ def test_an_accent_far_into_a_file_is_read_in_its_encoding():
     assert lines(as_csv([CELLS[0], *padding, CELLS[1]], encoding="windows-1252")) == [LINE]
 
 
-@pytest.mark.parametrize("total", [["", "150,25"], ["Total: 1 título", "150,25"], ["Total", "150,25", "", "1 título"]])
+@pytest.mark.parametrize(
+    "total", [["", "150,25"], ["Total: 1 título", "150,25"], ["Total", "150,25", "", "1 título"], ["Qtde: 1", "150,25"]]
+)
 def test_a_sum_under_the_amounts_is_no_boleto(total):
     assert lines(as_csv([*CELLS, total])) == [LINE]
 
@@ -165,6 +172,7 @@ def test_an_id_kept_as_text_by_a_formula_is_that_text():
         ("reference", "1.001", "separador de milhar"),
         ("customer_reference", "1\N{NO-BREAK SPACE}200", "separador de milhar"),
         ("reference", 2027.1, "virou número"),
+        ("reference", 0, "vale zero"),
         ("reference", "x" * 201, "200 caracteres"),
         ("external_id", 12345678901234567890, "perdido dígitos"),
         ("external_id", "1,23457E+11", "perdido dígitos"),
@@ -226,6 +234,7 @@ def test_the_tab_with_the_header_is_found_and_hidden_tabs_are_left_out():
         (b"", "Não há cabeçalho"),
         (b"%PDF-1.7\n\x00\x81\xff", "é um PDF"),
         (b'<?xml version="1.0"?><Workbook>', "é um XML"),
+        (b"02RETORNO01COBRANCA", "arquivo de retorno"),
         (b"Janeiro\nreference;valor;nome\n", r"linha 2: data_vencimento \(Vencimento\), customer_reference"),
         (as_csv([["Nome", "Cliente", *CELLS[0][:4]]]), r"A \(Nome\) e B \(Cliente\)"),
         (sheet(row(1), row(2), row(3)).replace(b"bol_2", b'"bol_2'), "Linha 3: há aspas"),
@@ -233,7 +242,18 @@ def test_the_tab_with_the_header_is_found_and_hidden_tabs_are_left_out():
         (as_xlsx(CELLS)[:2000], "danificado"),
         (as_csv(CELLS) + b"a;" * 20_000, "Linha 3: há mais de 16384 colunas"),
     ],
-    ids=["empty", "pdf", "xml", "missing column", "rival columns", "open quote", "two tabs", "cut short", "too wide"],
+    ids=[
+        "empty",
+        "pdf",
+        "xml",
+        "cnab",
+        "missing column",
+        "rival columns",
+        "open quote",
+        "two tabs",
+        "cut short",
+        "too wide",
+    ],
 )
 def test_a_file_that_cannot_be_read_as_a_whole_is_refused(data, cause):
     with pytest.raises(InvalidInput, match=cause):

@@ -142,8 +142,24 @@ def test_a_paid_row_does_not_settle_a_larger_open_one():
     assert "dívidas diferentes" in errors_of(loaded(said("Pago", valor="60,00"), rest))[2]
 
 
-def test_a_paid_row_that_brought_far_less_draws_a_warning():
-    assert "só R$ 10,00" in warnings_of(loaded(said("Pago", **{"valor pago": "10,00"})))[2]
+@pytest.mark.parametrize("valor", ["10,00", "1.000,00"])
+def test_a_paid_row_that_is_far_from_its_amount_draws_a_warning_and_so_does_its_correction(valor):
+    assert f"Paga com R$ {valor}" in warnings_of(loaded(said("Pago", **{"valor pago": valor})))[2]
+    assert "Para corrigir" in warnings_of(loaded(said("Pago", **{"valor pago": "100,00"})))[2]
+
+
+def test_with_no_status_column_a_day_of_payment_says_paid_unless_the_amount_falls_short():
+    cells = [(day(-1), "100,00"), (day(-1), ""), ("", "0,00"), (day(-1), "60,00"), (day(3), "")]
+    rows = [
+        row(n, valor="100,00", **{"pago em": str(on), "valor pago": valor}) for n, (on, valor) in enumerate(cells, 1)
+    ]
+
+    assert list(warnings_of(loaded(*rows))) == [5, 6]
+    assert list(owed()) == ["INV-3", "INV-4", "INV-5"]
+
+
+def test_an_open_row_with_something_paid_draws_a_warning():
+    assert "em aberto por inteiro" in warnings_of(loaded(said("Aberto", **{"valor pago": "60,00"})))[2]
 
 
 @pytest.mark.parametrize(

@@ -200,6 +200,7 @@ def test_return_files_are_previewed_imported_reported_and_undone(tab, fleet):
 
     tab.goto("/arquivos")
     tab.locator("#importados").get_by_role("link", name="CN0201.RET").click()
+    expect(tab.get_by_role("row", name="Ána Conceição")).to_contain_text("R$ 100,00")
     press(tab, "Desfazer a importação")
     expect(tab.get_by_role("dialog")).to_contain_text("1 pagamento, de R$ 100,00")
     answer(tab, "Desfazer", motivo="Era de outra conta.")

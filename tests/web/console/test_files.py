@@ -5,8 +5,8 @@ import pytest
 from app.intake.uploads.run import run_uploads
 from tests.support import scalar, sql
 from tests.support.console import alert
-from tests.support.return_files import bradesco, title
-from tests.support.sheets import row, sheet
+from tests.support.return_files import bradesco, import_file, title
+from tests.support.sheets import row, run, sheet
 
 pytestmark = pytest.mark.usefixtures("audited", "broker", "bank")
 
@@ -51,3 +51,26 @@ def test_a_file_whose_source_is_not_known_asks_for_it(console, configure, kind, 
     run_uploads()
 
     assert "Importar 1" in console.html(path).text
+
+
+def test_a_source_that_is_chosen_for_an_unknown_account_leaves_the_other_files_with_theirs(console, configure):
+    configure(SOURCES__OTHER__KIND="cnab")
+    import_file(bradesco(title(1)))
+    files = [
+        ("arquivo", (name, bradesco(title(2), company=account, sequence=2)))
+        for name, account in (("a", 4455667), ("b", 9))
+    ]
+    path = console.submit("/arquivos/retorno", files=files).headers["Location"]
+    run_uploads()
+
+    console.submit(f"{path}/ajuste", {"versao": 1, "padrao": "other"})
+    run_uploads()
+
+    assert [file["source"] for file in scalar("select result from uploads")] == ["main", "other"]
+    assert "R$\N{NO-BREAK SPACE}200,00" in console.html(path).text
+
+
+def test_instalments_are_found_by_the_reference_that_their_sheet_gave(console):
+    run(*(row(n, reference="005002", customer_reference="C-1", parcela=n) for n in (1, 2)))
+
+    assert all(f"005002/{n}" in console.html("/busca?q=005002").text for n in (1, 2))

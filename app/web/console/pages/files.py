@@ -7,6 +7,7 @@ from fastapi import Form, Request, Response, UploadFile
 from app.core.errors import InvalidInput
 from app.core.money import brl
 from app.intake.return_files import find_file, list_files
+from app.intake.return_files.register import lines_of
 from app.intake.return_files.summary import LABELS
 from app.intake.sheets import template
 from app.intake.uploads import store
@@ -18,6 +19,7 @@ from app.web.console.routing import LARGEST_ID, By, Id, Reason, ShutRoute, conso
 from app.web.edge import MAX_UPLOAD_BYTES
 
 UPLOADS_SHOWN = 5
+LINES_SHOWN = 300
 
 
 class UploadRoute(ShutRoute):
@@ -54,7 +56,8 @@ def send_return_files(request: Request, by: By, arquivo: list[UploadFile], fonte
 @router.get("/arquivos/retornos/{file_id}")
 def return_file(request: Request, file_id: Id) -> Response:
     file = find_file(str(file_id), None)
-    return page(request, "return_file.html", file=file, at_stake=at_stake(file_id), outcomes=LABELS)
+    lines = lines_of(file, LINES_SHOWN)
+    return page(request, "return_file.html", file=file, lines=lines, at_stake=at_stake(file_id), outcomes=LABELS)
 
 
 @router.post("/arquivos/retornos/{file_id}/desfazer")

@@ -54,17 +54,19 @@ def adjust(
     padrao: Annotated[str | None, Form()] = None,
 ) -> Response:
     """Each form sends only what it asks about, and what was said before stays."""
-    options = store.options_of(store.find_upload(upload_id, with_result=False))
+    options = store.options_of(found := store.find_upload(upload_id, with_result=False))
+    if padrao:
+        options = (
+            replace(options, source=padrao) if found["kind"] == "sheet" else replace(options, source_of_unknown=padrao)
+        )
     said = options.mapping
     mapping = SheetMapping(
         said.columns | _answers(titulo, campo),
         said.statuses | _answers(palavra, situacao),
         said.accounts | _answers(conta, fonte),
     )
-    choice, source = mesma_referencia or options.same_reference, padrao or options.source
-    store.preview_again(
-        upload_id, versao, replace(options, source=source, same_reference=choice, mapping=mapping), by=by
-    )
+    choice = mesma_referencia or options.same_reference
+    store.preview_again(upload_id, versao, replace(options, same_reference=choice, mapping=mapping), by=by)
     return redirect(request, f"/arquivos/envios/{upload_id}")
 
 
