@@ -11,6 +11,7 @@ from app.core.money import CENT
 
 MAX_MONEY = Decimal("999999999999.99")
 MAX_KEY_LENGTH = 200
+LARGEST_ID = 2**63 - 1
 MAX_DESCRIPTION = 500
 
 

@@ -2,19 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from app.core import jsontext
 from app.db.bulk import BulkInsert
-from app.db.connection import db
 
 _INSERT = BulkInsert("insert_actions", "audit_log", "actor, action, subject, note, details")
 
 
 def note_action(actor: str, action: str, subject: str, note: str | None = None, **details: object) -> None:
     """Call this inside the transaction that does the action."""
-    db.execute_sql(
-        "insert into audit_log (actor, action, subject, note, details) values (%s, %s, %s, %s, %s)",
-        (actor, action, subject, note, jsontext.dumps(details)),
-    )
+    note_actions(actor, action, [(subject, details)], note)
 
 
 def note_actions(

@@ -44,9 +44,9 @@ class Account:
 
 
 def read_accounts(previewed: Iterable[Row] = ()) -> dict[str, Account]:
-    """By source. `previewed` are files that are to count as imported, each with its source, bank and account."""
+    """By source. `previewed` are files that are to count as imported, as `register.facts_of` gives them."""
     with connection():
-        files = [*select_rows(_OF_FILES), *(file | {"is_sure": True} for file in previewed)]
+        files = [*select_rows(_OF_FILES), *(file | {"is_sure": True} for file in previewed if file["titles"])]
     accounts = {}
     for name, source in sources().items():
         its = [file for file in files if file["source"] == name]

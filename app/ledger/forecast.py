@@ -71,11 +71,7 @@ class Forecaster:
 
     def _is_exact(self, charge_id: int, valor: Decimal, payments: Sequence[Payment]) -> bool:
         """Most are the only payment of their charge, and just its amount. Asking the rules would take far longer."""
-        if len(payments) != 1 or (payments[0].valor_pago, payments[0].juros, payments[0].desconto) != (
-            valor,
-            ZERO,
-            ZERO,
-        ):
+        if [(each.valor_pago, each.juros, each.desconto) for each in payments] != [(valor, ZERO, ZERO)]:
             return False
         if self._covered is None:
             return True

@@ -32,7 +32,7 @@ PAGE_SIZE = 1000
 
 T = TypeVar("T")
 
-_AS_SHOWN = {"updated": "known", "doubt": "review", "noted": "ignored"}
+_AS_SHOWN = {"updated": "known", "doubt": "review"}
 
 
 def import_return_file(
@@ -55,14 +55,14 @@ def import_return_file(
     previewed = preview.files
     name = "".join(filter(str.isprintable, name))[:200]
     progress("reading", 0)
-    bank, accounts = bank and bank.zfill(3), read_accounts(each for each in previewed if each["titles"])
+    bank, accounts = bank and bank.zfill(3), read_accounts(previewed)
     source = source or find_source(data, bank, accounts, source_of_unknown)
     file = _read(data, source, bank, accounts)
     facts = register.facts_of(file, source)
 
     with transaction():
         take_turn("liquida.return_files")  # Of two first files that arrive together, one must be the earlier.
-        accounts = read_accounts(each for each in previewed if each["titles"])
+        accounts = read_accounts(previewed)
         check_owner(file, source, accounts)
         earlier = register.earlier_import(facts)
         gap = register.gap_warning(facts, previewed)

@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 from app.core import jsontext
 from app.core.errors import Conflict, InvalidInput, NotFound
+from app.core.fields import LARGEST_ID
 from app.core.typed import quote
 from app.db.audit_log import note_action
 from app.db.connection import connection, db, transaction
@@ -14,7 +15,6 @@ from app.ledger.recording.sources import check_source
 from app.sources.cnab.reader import ReturnFile, as_number, read_return_file
 
 STEPS_COMPARED = 5
-LARGEST_ID = 2**63 - 1
 
 _FILES = """
     select id, source, name, bank, layout, account, company, file_date, sequence, titles, result -> 'counts' as counts,

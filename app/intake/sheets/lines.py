@@ -16,9 +16,9 @@ from app.intake.sheets.header import REQUIRED
 from app.intake.sheets.mappings import SheetMapping, word_key
 from app.intake.sheets.row_sources import RowSources
 from app.intake.sheets.table import Table, shown
-from app.intake.sheets.template import EXAMPLE_REFERENCE
 from app.intake.sheets.workbook import Cell
 
+EXAMPLE_REFERENCE = "EXEMPLO (esta linha não é importada)"
 MOST_WORDS = 1000  # Different texts in a column of statuses or accounts.
 
 _TOTAL = re.compile(r"(?:(?:sub-?|valor )?tota(?:l|is)|soma|qtde?\.?|quantidade)(?: [^0-9:]*)?(?::.*)?", re.IGNORECASE)

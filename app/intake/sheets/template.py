@@ -6,8 +6,8 @@ from datetime import date
 import xlsxwriter
 
 from app.intake.sheets.header import LABELS
+from app.intake.sheets.lines import EXAMPLE_REFERENCE
 
-EXAMPLE_REFERENCE = "EXEMPLO (esta linha não é importada)"
 FILE_NAME = "modelo-de-cobrancas.xlsx"
 
 _EXAMPLE = {

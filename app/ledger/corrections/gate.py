@@ -12,6 +12,7 @@ from typing import Concatenate, ParamSpec
 
 from app.core.clock import today
 from app.core.errors import Conflict, InvalidInput, NotFound
+from app.core.fields import LARGEST_ID
 from app.core.typed import quote
 from app.db.audit_log import note_action
 from app.db.connection import transaction
@@ -100,7 +101,7 @@ class Correction:
         return find_charge(reference)  # Again, as a worker may have settled it meanwhile.
 
     def payment(self, payment_id: int, field: str = "payment_id") -> Payment:
-        found = _PAYMENT.row(id=payment_id) if 0 < payment_id < 2**63 else None
+        found = _PAYMENT.row(id=payment_id) if 0 < payment_id <= LARGEST_ID else None
         if found is None:
             raise NotFound(f"Não há pagamento {payment_id}.", field=field)
         version, charge_ids = found

@@ -8,12 +8,11 @@ from fastapi import Depends, Query, UploadFile
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from app.core.fields import Key
+from app.core.fields import LARGEST_ID, Key
 from app.db.rows import Row
 from app.intake import return_files, sheets
 from app.intake.progress import Stage
 from app.intake.return_files import FileImported, RefusedFile
-from app.intake.return_files.register import LARGEST_ID
 from app.intake.sheets import SheetImported, SheetMapping
 from app.intake.sheets.table import Column
 from app.intake.uploads import store

@@ -9,13 +9,13 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
 from app.core.errors import MayRepeat
+from app.core.fields import LARGEST_ID
 from app.core.statuses import Method
 from app.core.typed import read_day, read_money, read_money_or_zero
 from app.db.rows import Row
 from app.ledger.corrections.gate import Caller, Corrected, read_versions
 from app.ledger.corrections.repeats import digest
 from app.web.console.rendering import fragment
-from app.web.console.routing import LARGEST_ID
 
 Text = Annotated[str, Field(max_length=1000)]
 Look = Literal["always", "if_credit", "if_several", "never"]

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import Query, Request
 
+from app.core.fields import LARGEST_ID
 from app.db.rows import Row
-from app.web.console.routing import LARGEST_ID
 
 PAGE = 50
 PAGE_AND_ONE = PAGE + 1

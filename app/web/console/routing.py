@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from app.core.errors import InvalidInput, TransientError, trace
+from app.core.fields import LARGEST_ID
 from app.core.log import log
 from app.db.errors import UNREACHABLE, explain
 from app.web.console import browser
@@ -125,7 +126,6 @@ async def _who(request: Request) -> str:
 By = Annotated[str, Depends(_who)]
 """Who the audit log names."""
 
-LARGEST_ID = 2**63 - 1
 Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 
 Text = Annotated[str, Form(max_length=1000)]

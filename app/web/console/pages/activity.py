@@ -2,11 +2,12 @@
 
 from fastapi import Request, Response
 
+from app.core.fields import LARGEST_ID
 from app.db.connection import connection
 from app.db.rows import select_rows
 from app.web.console.paging import PAGE_AND_ONE, Cursor, paged
 from app.web.console.rendering import page
-from app.web.console.routing import LARGEST_ID, console_router
+from app.web.console.routing import console_router
 
 router = console_router()
 

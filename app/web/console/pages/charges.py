@@ -3,13 +3,14 @@
 from fastapi import Request, Response
 
 from app.core.errors import NotFound
+from app.core.fields import LARGEST_ID
 from app.db.connection import connection
 from app.ledger.details import other_open_charges, read_payments
 from app.ledger.search import held_payments, latest_charges, search
 from app.ledger.story import Story, boleto_story, charge_story, payment_story
 from app.web.console.paging import PAGE_AND_ONE, Cursor, paged
 from app.web.console.rendering import page, redirect
-from app.web.console.routing import LARGEST_ID, Id, console_router
+from app.web.console.routing import Id, console_router
 from app.web.console.timeline import timeline
 
 router = console_router()

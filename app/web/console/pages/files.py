@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Form, Request, Response, UploadFile
 
 from app.core.errors import InvalidInput
+from app.core.fields import LARGEST_ID
 from app.core.money import brl
 from app.intake.return_files import find_file, list_files
 from app.intake.return_files.register import lines_of
@@ -15,7 +16,7 @@ from app.ledger.corrections.files import at_stake, undo_file
 from app.sources import registry
 from app.web.console.paging import PAGE_AND_ONE, Cursor, paged
 from app.web.console.rendering import download, page, redirect
-from app.web.console.routing import LARGEST_ID, By, Id, Reason, ShutRoute, console_router
+from app.web.console.routing import By, Id, Reason, ShutRoute, console_router
 from app.web.edge import MAX_UPLOAD_BYTES
 
 UPLOADS_SHOWN = 5
